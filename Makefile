@@ -20,7 +20,7 @@ demo: .venv/installed
 test: .venv/installed
 	$(BIN)/python -m compileall -q regiontag core orchestrator workers
 	$(BIN)/python -m tests.prepare
-	PATH="$$PATH:$(CURDIR)/.services/tools/bin" $(BIN)/python -m pytest --numprocesses 4 --dist worksteal
+	PATH="$(CURDIR)/.services/tools/bin:$$PATH" $(BIN)/python -m pytest --numprocesses 4 --dist worksteal
 
 lint: .venv/installed
 	$(BIN)/ruff check .
