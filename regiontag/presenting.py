@@ -1,6 +1,5 @@
 """Turns what the reducer stored into records, with the paths that the files have now."""
 
-import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -111,48 +110,11 @@ class Presenter:
                 found = [hit for hit in copies + self._hits(hits, paths_of) if hit.path != query][:top]
                 yield SearchResult(query, found, record["unit"], *self._library.times(subject))
 
-    def duplicate_groups(self, records: dict[str, Stored]) -> list[list[Hit]]:
-        """Each group's largest file comes first. A score is the strength of the file's best link."""
-        files = self._library.files
-        groups = {item: {item} for item in files.paths_of}
-        scores: dict[str, float] = {}
-        for item, record in records.items():
-            for other, _, score in record["hits"]:
-                if item in groups and other in groups:
-                    scores.update({each: max(score, scores.get(each, 0.0)) for each in (item, other)})
-                    small, large = sorted((groups[item], groups[other]), key=len)
-                    large |= small
-                    groups.update(dict.fromkeys(small, large))
-        found = [
-            [
-                Hit(
-                    path,
-                    1.0 if len(files.paths_of[item]) > 1 else scores.get(item, 1.0),
-                    item,
-                    self._picture(item),
-                )
-                for item in group
-                for path in files.paths_of[item]
-            ]
-            for group in {id(group): group for group in groups.values()}.values()
-            if len(group) > 1 or len(files.paths_of[min(group)]) > 1
-        ]
-        ordered = (
-            sorted(_distinct_files(group), key=lambda hit: (-files.media[hit.path].size, hit.path))
-            for group in found
-        )
-        return sorted((group for group in ordered if len(group) > 1), key=lambda group: group[0].path)
-
     def failures(self, unusable: dict[str, str], queries: Iterable[Sequence[str]] = ()) -> list[Failure]:
         """`queries` are the paths of inputs that need not be in the collection, each with its input's id."""
         paths = {(path, name) for name in unusable for path in self._library.files.paths_of.get(name, ())}
         paths.update((path, name) for path, name in queries if name in unusable)
         return [Failure(path, unusable[name]) for path, name in sorted(paths)]
-
-    def _picture(self, item: str) -> str:
-        files = self._library.files
-        shots = self._library.shots(item) if files.media[files.paths_of[item][0]].kind == "video" else []
-        return shots[0].keyframes[0] if shots else item
 
     def _one_path(self, item: str) -> list[str]:
         return [path] if (path := self._library.path(item)) else []
@@ -163,16 +125,6 @@ class Presenter:
             for subject, unit, score in pictures
             for path in paths_of(item_of(subject))
         ]
-
-
-def _distinct_files(hits: list[Hit]) -> list[Hit]:
-    """Whoever keeps one file of a group must still have the photo, so links and missing files are out."""
-    present = (hit for hit in hits if sources.file_status(hit.path))
-    by_target = {
-        os.path.realpath(hit.path): hit
-        for hit in sorted(present, key=lambda hit: hit.path == os.path.realpath(hit.path))
-    }
-    return list(by_target.values())
 
 
 def _best_of_each(entries: list[list[Any]], score_at: int) -> list[list[Any]]:

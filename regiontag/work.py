@@ -11,6 +11,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
+from regiontag.duplicates import compared_items, duplicate_groups
 from regiontag.library.files import File
 from regiontag.library.library import FILE_TABLES, Library
 from regiontag.presenting import Presenter, Stored
@@ -130,10 +131,7 @@ class Work:
 
     def duplicates(self, detach: bool) -> Results[Any]:
         def manifest() -> Manifest:
-            files = self._library.files
-            photos = self.inputs.of_items(
-                files.items(path for path, file in files.media.items() if file.kind != "video")
-            )
+            photos = self.inputs.of_items(compared_items(self._library))
             return self._manifest("duplicates", find_method("auto"), photos, photos)
 
         return self._run(manifest, detach)
@@ -275,6 +273,7 @@ class Work:
             )
         stored, request = self._stored(manifest, finish), self._request(manifest)
         records: list[Any] = []
+        failures = self.presenter.failures(finish.unusable, _query_ids(request))
         if manifest.blind:
             records += stored.values()
         elif manifest.kind == "annotate":
@@ -288,8 +287,10 @@ class Work:
                 queries, request["scope"], request["tag"], stored, manifest.top or 0
             )
         elif manifest.kind == "duplicates":
-            records += self.presenter.duplicate_groups(stored)
-        return Results(records, self.presenter.failures(finish.unusable, _query_ids(request)), manifest.id)
+            groups = duplicate_groups(self._library, stored)
+            records += groups
+            failures += groups.failures
+        return Results(records, failures, manifest.id)
 
     def _stored(self, manifest: Manifest, finish: Finish) -> dict[str, Stored]:
         """Results that were damaged in the store are made again."""
