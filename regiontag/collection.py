@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
 from regiontag.api.connection import PathName, Paths, absolute_paths
+from regiontag.api.decisions import several
 from regiontag.api.exports import ExportMethods
 from regiontag.api.operations import OperatorMethods
 from regiontag.library.adding import TagTable, add_paths
+from regiontag.library.decisions import require_score
 from regiontag.library.inspecting import read_queries
 from regiontag.library.listing import list_entries
 from regiontag.library.scanning import require_paths
@@ -40,13 +42,18 @@ class Collection(ExportMethods, OperatorMethods):
         *,
         tags: PathName | None = None,
         folder_tags: bool = False,
+        exclude: str | Sequence[str] = (),
+        include: str | Sequence[str] = (),
         method: str = DEFAULT_METHOD,
         keypoints: str = "sift",
         detach: bool = False,
     ) -> Added:
-        """Adds files, folders or s3:// prefixes, and extracts what `method` needs from them."""
+        """Adds files, folders or s3:// prefixes, and extracts what `method` needs from them.
+
+        `exclude` are patterns to leave out of this and later scans of the folders; `include` takes some back.
+        """
         chosen, scope = find_method(method, keypoints), absolute_paths(paths)
-        added, table = self._scan(scope, tags, folder_tags)
+        added, table = self._scan(scope, tags, folder_tags, exclude, include)
         library, work = self.open()
         named = [row.path for row in table.rows if row.path in library.files.keys] if table else []
         results = work.describe(scope + named, chosen, detach)
@@ -60,6 +67,8 @@ class Collection(ExportMethods, OperatorMethods):
         *,
         tags: PathName | None = None,
         folder_tags: bool = False,
+        exclude: str | Sequence[str] = (),
+        include: str | Sequence[str] = (),
         method: str = DEFAULT_METHOD,
         keypoints: str = "sift",
         top: int | None = None,
@@ -74,7 +83,9 @@ class Collection(ExportMethods, OperatorMethods):
         """
         chosen, scope = find_method(method, keypoints), absolute_paths(paths)
         _require_positive(top)
-        failures = self._scan(scope, tags, folder_tags)[0].failures if scope or tags else []
+        require_score(min_score, [chosen.name])
+        scans = scope or tags or exclude or include
+        failures = self._scan(scope, tags, folder_tags, exclude, include)[0].failures if scans else []
         library, work = self.open()
         items = library.files.items(library.files.under(scope))
         queries = [item for item in items if include_tagged or not library.tags.voting(item)]
@@ -223,12 +234,25 @@ class Collection(ExportMethods, OperatorMethods):
         return Review(self)
 
     def _scan(
-        self, paths: list[str], tags: PathName | None, folder_tags: bool
+        self,
+        paths: list[str],
+        tags: PathName | None,
+        folder_tags: bool,
+        exclude: str | Sequence[str] = (),
+        include: str | Sequence[str] = (),
     ) -> tuple[Added, TagTable | None]:
         """Bad arguments are refused before a collection is created."""
         table = TagTable(sources.absolute(tags)) if tags else None
         require_paths(paths, known=self._has_files_under)
-        added = add_paths(self.open(create=True)[0], paths, table, folder_tags, self._progress)
+        added = add_paths(
+            self.open(create=True)[0],
+            paths,
+            table,
+            folder_tags,
+            self._progress,
+            several(exclude),
+            several(include),
+        )
         counts = {name: getattr(added, name) for name in ("new", "changed", "moved", "unchanged", "missing")}
         skipped = [f"skipped {count:,}: {reason}" for reason, count in added.skipped.items()]
         found = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count) or "none"

@@ -52,7 +52,7 @@ class Presenter:
             yield from (replace(shot, video_tags=summary) for shot in shots)
 
     def annotation(self, path: str, record: Stored) -> Annotation:
-        subject, decided = record["subject"], self._library.catalogue.table("decisions")
+        subject, decided = record["subject"], self._library.settled
         ignored = self._library.view("ignored", ("ignore",), lambda: ignore_list(self._library.catalogue))
         tags = [
             ProposedTag(tag, score, cue, self._hits(support, self._one_path))

@@ -1,13 +1,14 @@
 """Originals, in a folder or under an s3:// prefix. They are only ever read."""
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import BinaryIO
 
 from regiontag_core.errors import MissingObject, RegiontagError
-from regiontag_core.media.walk import is_housekeeping, walk
-from regiontag_core.store.opening import MARKER, in_bucket
+from regiontag_core.media.skipping import Rule, reason_on_path, reason_to_skip, reason_to_skip_folder
+from regiontag_core.media.walk import walk
+from regiontag_core.store.opening import in_bucket
 
 
 def absolute(path: str | os.PathLike[str]) -> str:
@@ -63,29 +64,38 @@ def file_status(path: str) -> tuple[int, int] | None:
     return next(((size, modified) for name, size, modified in _objects(path, "", False) if not name), None)
 
 
-def list_files(source: str, skipped: Counter[str]) -> Iterator[tuple[str, int, int]]:
-    """The relative path, size and modification time of each file, without hidden and housekeeping ones."""
+def list_files(
+    source: str, skipped: Counter[str], excluded: Rule | None = None
+) -> Iterator[tuple[str, int, int]]:
+    """The relative path, size and modification time of each file, without those that `skipped` counts."""
     if not in_bucket(source):
-        yield from walk(source, skipped)
+        yield from walk(source, skipped, excluded)
         return
-    found = list(_objects(source, "/", True))
-    collections = tuple(name.removesuffix(MARKER) for name, _, _ in found if name.endswith(MARKER))
-    for name, size, modified in found:
-        if name.startswith(collections) or any(map(is_housekeeping, name.split("/"))):
-            skipped["hidden or housekeeping"] += 1
-        elif name and not name.endswith("/"):
-            yield name, size, modified
+    found = [entry for entry in _objects(source, "/", True) if entry[0] and not entry[0].endswith("/")]
+    names: dict[str, set[str]] = defaultdict(set)
+    for relative, _, _ in found:
+        folder, _, name = relative.rpartition("/")
+        names[folder].add(name)
+
+    def reason(relative: str) -> str | None:
+        return reason_to_skip(relative, excluded) or reason_to_skip_folder(relative, names.get(relative, ()))
+
+    whole = reason_to_skip_folder(source, names[""], named=True)
+    for relative, size, modified in found:
+        if why := whole or reason_on_path(relative, reason):
+            skipped[why] += 1
+        else:
+            yield relative, size, modified
 
 
-def list_beside(path: str) -> Iterator[tuple[str, int, int]]:
-    """The name, size and modification time of each sidecar in a file's folder."""
-    folder = split(path)[0]
+def list_names(folder: str) -> list[str]:
+    """The names in a folder; none if it cannot be listed."""
     if in_bucket(folder):
-        yield from (entry for entry in _objects(folder, "/", False) if entry[0].lower().endswith(".xmp"))
-        return
-    for name in os.listdir(folder):
-        if name.lower().endswith(".xmp") and (status := file_status(join(folder, name))):
-            yield name, *status
+        return [name for name, _, _ in _objects(folder, "/", False)]
+    try:
+        return os.listdir(folder)
+    except OSError:
+        return []
 
 
 def is_reachable(source: str) -> bool:

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import TextIO
 
 from regiontag.api.connection import Connection, PathName, Paths, absolute_paths
+from regiontag.library import backups
 from regiontag.library import decisions as decision_log
+from regiontag.library.scanning import catch_up
 from regiontag.library.tags import ignore_list
 from regiontag.records import Annotation, Decision, Results
-from regiontag.tagfiles.names import clean_tag, tag_key
-from regiontag.text_output import text_output
+from regiontag.tagfiles.names import checked_tag, tag_key
 from regiontag_core.errors import RegiontagError
 from regiontag_core.methods import DEFAULT_METHOD, find_method
 
@@ -29,6 +30,7 @@ class DecisionMethods(Connection):
 
     def rescore(self, *, min_score: float = REVIEW_MIN_SCORE) -> Results[Annotation]:
         """`annotate` for a review: a picture whose only tags are accepted ones keeps getting proposals."""
+        decision_log.require_score(min_score)
         library, work = self.open()
         queries = [item for item in library.files.paths_of if not library.tags.has_imported(item)]
         return work.annotate(queries, [], find_method(DEFAULT_METHOD), False, min_score=min_score)
@@ -72,9 +74,15 @@ class DecisionMethods(Connection):
         return decision_log.all_decisions(self.open()[0])
 
     def back_up_decisions(self, out: PathName | TextIO) -> int:
+        """A file is replaced only by a whole backup, and an earlier backup never by an empty one."""
+        from regiontag.exporting.destinations import require_replaceable, text_output
+
         library, _ = self.open()
+        lines = list(backups.backup_lines(library))
+        require_replaceable(library, out, decisions=len(lines))
         with text_output(out) as stream:
-            return decision_log.back_up(library, stream)
+            stream.writelines(lines)
+        return len(lines)
 
     def restore_decisions(self, backup: PathName | Iterable[str]) -> int:
         """From a backup's path or its lines. Decisions that it does not mention stay."""
@@ -83,7 +91,7 @@ class DecisionMethods(Connection):
             if isinstance(backup, str | os.PathLike)
             else backup
         )
-        restored, waiting = decision_log.restore(self.open()[0], lines)
+        restored, waiting = backups.restore(self.open()[0], lines)
         if waiting:
             log.warning(
                 "%d decisions are for pictures that are not in the collection; they apply once added", waiting
@@ -94,11 +102,12 @@ class DecisionMethods(Connection):
         """Changes and returns the list of tags and branches that neither vote nor count as tagged."""
         library, _ = self.open()
         changes = [
-            (clean_tag(tag), listed)
+            (checked_tag(tag), listed)
             for tags, listed in ((add, True), (remove, False))
-            for tag in _several(tags)
+            for tag in several(tags)
+            if tag.strip()
         ]
-        library.write({"ignore": {tag_key(tag): [tag, listed] for tag, listed in changes if tag}})
+        library.write({"ignore": {tag_key(tag): [tag, listed] for tag, listed in changes}})
         return ignore_list(library.catalogue)
 
     def _settle(
@@ -111,10 +120,11 @@ class DecisionMethods(Connection):
         at: float | None,
     ) -> list[Decision]:
         library, _ = self.open()
-        named, tags = absolute_paths(paths), _several(tags)
+        named, tags = absolute_paths(paths), several(tags)
         if above is not None or below is not None:
             chosen = decision_log.among_proposals(self.proposals(named), tags, above, below, at)
         elif named and tags:
+            catch_up(library, self._known(library, named))  # A path may hold another picture by now.
             chosen = [
                 (subject, tag)
                 for subject in decision_log.subjects_of(library, self._known(library, named), at)
@@ -127,5 +137,5 @@ class DecisionMethods(Connection):
         return decisions
 
 
-def _several(tags: str | Iterable[str]) -> list[str]:
+def several(tags: str | Iterable[str]) -> list[str]:
     return [tags] if isinstance(tags, str) else list(tags)

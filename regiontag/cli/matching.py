@@ -8,12 +8,23 @@ from regiontag.cli import options as o
 
 commands = typer.Typer()
 
+Exclude = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="GLOB",
+        help="Leave out such names, or paths from PATH, in this and later scans. May be repeated.",
+    ),
+]
+Include = Annotated[list[str] | None, typer.Option(metavar="GLOB", help="Take back an earlier --exclude.")]
+
 
 @commands.command()
 def annotate(
     paths: o.Scope = None,
     tags: o.TagTable = None,
     folder_tags: o.FolderTags = False,
+    exclude: Exclude = None,
+    include: Include = None,
     method: o.Method = "auto",
     keypoints: o.Keypoints = "sift",
     top: Annotated[int | None, typer.Option(min=1, help="Give this many tags, whatever their score.")] = None,
@@ -44,6 +55,8 @@ def annotate(
             paths or (),
             tags=tags,
             folder_tags=folder_tags,
+            exclude=exclude or (),
+            include=include or (),
             method=method,
             keypoints=keypoints,
             top=top,
@@ -60,6 +73,8 @@ def add(
     paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Files, folders or s3:// prefixes.")],
     tags: o.TagTable = None,
     folder_tags: o.FolderTags = False,
+    exclude: Exclude = None,
+    include: Include = None,
     method: o.Method = "auto",
     keypoints: o.Keypoints = "sift",
     detach: o.Detach = False,
@@ -78,7 +93,14 @@ def add(
 
     with terminal.session(collection, broker, processes) as opened:
         added = opened.add(
-            paths, tags=tags, folder_tags=folder_tags, method=method, keypoints=keypoints, detach=detach
+            paths,
+            tags=tags,
+            folder_tags=folder_tags,
+            exclude=exclude or (),
+            include=include or (),
+            method=method,
+            keypoints=keypoints,
+            detach=detach,
         )
     output.show_added(added, format)
     output.show_job(Results((), added.failures, added.job or ""), "add", "table", strict, detach)

@@ -2,13 +2,18 @@
 
 import sys
 from collections.abc import Callable
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from regiontag.cli import options as o
 
+if TYPE_CHECKING:
+    from regiontag.tagfiles.sidecars import SidecarChange
+
 commands = typer.Typer()
+
+_EXIFTOOL = 'exiftool -f -api "MissingTagValue= " -csv=TABLE -sep "||" -ext jpg -ext jpeg -r FOLDER'
 
 
 def _decision_command(accepted: bool) -> Callable[..., None]:
@@ -55,7 +60,8 @@ commands.command(
 commands.command(
     "reject",
     help="Reject tags, singly or by score.\n\n"
-    "A rejected tag is never proposed for that picture again, and counts against its look-alikes.",
+    "A rejected tag is never proposed for that picture again, and counts against its look-alikes. "
+    "Exports take it out of the picture's keywords.",
 )(_decision_command(False))
 
 
@@ -98,6 +104,12 @@ def export(
     proposed: Annotated[
         bool, typer.Option("--proposed", help="Include the proposals that are not reviewed.")
     ] = False,
+    manager: Annotated[
+        Literal["darktable", "digikam", "immich", "lightroom", "photoprism"] | None,
+        typer.Option(
+            case_sensitive=False, help="Write the sidecars and fields that this photo manager reads."
+        ),
+    ] = None,
     write: Annotated[
         bool, typer.Option("--write", help="Write the sidecars, instead of showing the changes.")
     ] = False,
@@ -118,28 +130,37 @@ def export(
         raise typer.BadParameter("--undo puts back the whole of the last export, and takes no path")
     if (write and format != "xmp") or (output and format == "xmp"):
         raise typer.BadParameter("--write goes with --format xmp, and --output with the other formats")
+    if manager and format not in ("xmp", "exiftool"):
+        raise typer.BadParameter("--manager goes with --format xmp or exiftool")
     with terminal.session(collection, broker) as opened:
         if undo:
             restored = opened.undo_export()
             terminal.say(f"Sidecars put back: {len(restored):,}")
-            terminal.report_failures(restored.failures, strict)
+            terminal.report_failures(restored.failures, strict=True)
         elif format == "xmp":
-            changes = opened.export_sidecars(paths or (), proposed=proposed, write=write)
+            changes = opened.export_sidecars(paths or (), proposed=proposed, write=write, manager=manager)
             for change in changes:
-                print(
-                    terminal.printable(
-                        f"{change.path}{'' if change.before else ' (new)'}: + {', '.join(change.added)}"
-                    )
-                )
-            if write:
-                terminal.say(f"Sidecars written: {len(changes):,}. `regiontag export --undo` puts them back.")
-            else:
+                print(terminal.printable(_describe(change)))
+            if not write:
                 terminal.say(
                     f"Sidecars that would change: {len(changes):,}. Nothing was written; add --write."
                 )
-            terminal.report_failures(changes.failures, strict)
+            elif changes:
+                terminal.say(f"Sidecars written: {len(changes):,}. `regiontag export --undo` puts them back.")
+            else:
+                terminal.say("Sidecars written: 0.")
+            terminal.report_failures(changes.failures, strict or (write and not changes))
         else:
-            rows = opened.export(output or sys.stdout, format, paths or (), proposed=proposed)
+            rows = opened.export(
+                output or sys.stdout, format, paths or (), proposed=proposed, manager=manager
+            )
             terminal.say(f"Rows exported: {rows:,}")
-            if format == "exiftool":
-                terminal.say('Apply them with: exiftool -csv=TABLE -sep "||" -ext jpg -ext jpeg -r FOLDER')
+            if format == "exiftool" and rows:
+                terminal.say(f"Apply them with: {_EXIFTOOL}")
+
+
+def _describe(change: "SidecarChange") -> str:
+    parts = (
+        f"{sign} {', '.join(tags)}" for sign, tags in (("+", change.added), ("-", change.removed)) if tags
+    )
+    return f"{change.path}{'' if change.before else ' (new)'}: {'  '.join(parts)}"

@@ -1,32 +1,36 @@
 """Accepted and rejected tags."""
 
-import json
-from collections.abc import Iterable
-from typing import TextIO
+import math
+from collections.abc import Iterable, Sequence
 
 from regiontag.library.library import Library
-from regiontag.library.tags import tag_record_key
+from regiontag.library.scanning import catch_up
+from regiontag.library.tag_changes import TagChanges
+from regiontag.library.tags import by_picture, tag_record_key
 from regiontag.records import Annotation, Decision
-from regiontag.tagfiles.names import clean_tag, tag_key
+from regiontag.tagfiles.names import checked_tag, tag_key
 from regiontag_core.errors import RegiontagError
+from regiontag_core.methods import find_method
 from regiontag_core.store.inputs import item_of
-
-MAX_TAG_LENGTH = 1000
 
 
 def decide(library: Library, decisions: Iterable[Decision]) -> list[Decision]:
     """Records all the decisions or none, and returns those that would undo them."""
-    known, records, undo = library.catalogue.table("decisions"), {}, {}
-    for decision in decisions:
-        tag = clean_tag(decision.tag)
-        if not 0 < len(tag) <= MAX_TAG_LENGTH:
-            raise RegiontagError(f"a tag has 1 to {MAX_TAG_LENGTH} characters")
-        if not _is_known(library, decision.id):
+    asked = [Decision(each.id, checked_tag(each.tag), each.accepted) for each in decisions]
+    files = library.files
+    items = {files.picture_of(item_of(each.id)) for each in asked}
+    catch_up(library, [path for item in items for path in files.all_paths(item)])
+    files = library.files
+    known, changes, undo = by_picture(library.catalogue, "decisions", files), TagChanges(library, files), {}
+    for decision in asked:
+        item = library.latest_version(item_of(decision.id))
+        subject = item + decision.id[32:] if files.picture_of(item) == item else files.picture_of(item)
+        key = tag_record_key(subject, decision.tag)
+        if key not in known and not _is_known(library, subject, decision.id):
             raise RegiontagError(f"the collection has no photo or shot {decision.id}")
-        key = tag_record_key(decision.id, tag)
-        records[key] = None if decision.accepted is None else [tag, decision.accepted]
-        undo[key] = Decision(decision.id, tag, known[key][1] if key in known else None)
-    library.write({"decisions": records})
+        changes.decide(subject, decision.tag, decision.accepted)
+        undo[key] = Decision(subject, decision.tag, known[key][1] if key in known else None)
+    changes.write()
     return list(undo.values())
 
 
@@ -44,13 +48,15 @@ def subjects_of(library: Library, paths: Iterable[str], at: float | None) -> lis
 
 
 def among_proposals(
-    proposals: Iterable[Annotation],
+    proposals: Sequence[Annotation],
     tags: Iterable[str],
     above: float | None,
     below: float | None,
     at: float | None,
 ) -> list[tuple[str, str]]:
     """The subject and tag of each proposal that scores so. No `tags` means any."""
+    for score in (above, below):
+        require_score(score, {each.method for each in proposals})
     wanted = set(map(tag_key, tags))
     return [
         (each.id, proposed.tag)
@@ -61,54 +67,32 @@ def among_proposals(
     ]
 
 
+def require_score(score: float | None, methods: Iterable[str] = ()) -> None:
+    """`--below 50` would take every proposal. Only the papers' methods have scores above 1."""
+    if score is None:
+        return
+    if math.isnan(score):
+        raise RegiontagError("a score must be a number")
+    if score > 1 and all(find_method(method).fusion == "evidence" for method in methods):
+        hint = f"; for {score:g}%, give {score / 100:g}" if score <= 100 else ""
+        raise RegiontagError(f"a score is a probability from 0 to 1, not {score:g}{hint}")
+
+
 def all_decisions(library: Library) -> list[Decision]:
-    decisions = (
+    """Also those whose picture is not in the collection now, but not those that an edit has handed on."""
+    files = library.files
+    handed_on = {*library.successors, *files.stands_for} - files.paths_of.keys()
+    return [
         Decision(key.partition("\t")[0], *value)
-        for key, value in library.catalogue.table("decisions").items()
-    )
-    return [decision for decision in decisions if item_of(decision.id) in library.files.paths_of]
+        for key, value in by_picture(library.catalogue, "decisions", files).items()
+        if key[:32] not in handed_on
+    ]
 
 
-def back_up(library: Library, out: TextIO) -> int:
-    decisions = all_decisions(library)
-    for decision in decisions:
-        path = library.path(item_of(decision.id))
-        print(
-            json.dumps({"id": decision.id, "path": path, "tag": decision.tag, "accepted": decision.accepted}),
-            file=out,
-        )
-    return len(decisions)
-
-
-def restore(library: Library, lines: Iterable[str]) -> tuple[int, int]:
-    """Returns how many decisions were restored, and how many of those are for pictures not added yet.
-
-    A decision finds its picture by content, else by path. One that finds none waits for its picture.
-    """
-    records, waiting = {}, 0
-    for number, line in enumerate(lines, 1):
-        if not line.strip():
-            continue
-        try:
-            entry = json.loads(line)
-            subject, tag, accepted = entry["id"], clean_tag(entry["tag"]), entry["accepted"]
-            if not (tag and isinstance(accepted, bool) and len(bytes.fromhex(item_of(subject))) == 16):
-                raise ValueError
-            if item_of(subject) not in library.files.paths_of:
-                item = library.files.item(entry["path"]) if entry.get("path") in library.files.media else ""
-                subject, waiting = (item + subject[32:], waiting) if item else (subject, waiting + 1)
-        except (ValueError, KeyError, TypeError, AttributeError):
-            raise RegiontagError(
-                f"line {number} is not from a backup of decisions; nothing was restored"
-            ) from None
-        records[tag_record_key(subject, tag)] = [tag, accepted]
-    library.write({"decisions": records})
-    return len(records), waiting
-
-
-def _is_known(library: Library, subject: str) -> bool:
+def _is_known(library: Library, subject: str, asked: str) -> bool:
+    """An edited video has not been split yet, so its shots are known by the id that was `asked` for."""
     item = item_of(subject)
-    return item in library.files.paths_of and (subject == item or library.times(subject)[0] is not None)
+    return item in library.files.paths_of and (subject == item or library.times(asked)[0] is not None)
 
 
 def _covers(start: float | None, end: float | None, time: float | None) -> bool:

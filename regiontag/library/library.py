@@ -2,12 +2,13 @@
 
 import os
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Set
 from typing import Any, TypeVar
 
 from regiontag.library.files import Files
 from regiontag.library.roots import Roots
-from regiontag.library.tags import ITEM_TABLES, Tags
+from regiontag.library.tags import ITEM_TABLES, Tags, settled_keys
+from regiontag.tagfiles.history import History
 from regiontag_core.store.base import Store
 from regiontag_core.store.catalogue import Catalogue, Changes
 from regiontag_core.store.inputs import StoredShot, item_of, read_shots
@@ -15,8 +16,8 @@ from regiontag_core.store.opening import in_bucket
 
 View = TypeVar("View")
 
-FILE_TABLES = ("files", "roots", "mounts")
-TAG_TABLES = (*FILE_TABLES, *ITEM_TABLES, "ignore")
+FILE_TABLES = ("files", "roots", "mounts", "live")
+TAG_TABLES = (*FILE_TABLES, *ITEM_TABLES, "keywords", "ignore")
 
 
 class Library:
@@ -56,13 +57,44 @@ class Library:
 
     @property
     def files(self) -> Files:
-        return self.view(
-            "files", FILE_TABLES, lambda: Files(self.catalogue.table("files"), Roots(self.catalogue).places)
-        )
+        def build() -> Files:
+            live = {pair for pair, is_live in self.catalogue.table("live").items() if is_live}
+            return Files(self.catalogue.table("files"), Roots(self.catalogue).places, live)
+
+        return self.view("files", FILE_TABLES, build)
 
     @property
     def tags(self) -> Tags:
         return self.view("tags", TAG_TABLES, lambda: Tags(self.catalogue, self.files))
+
+    @property
+    def settled(self) -> Set[str]:
+        """The record keys of the tags that are not to be proposed: decided here, or removed in a manager."""
+        tables = (*FILE_TABLES, "decisions", "dropped")
+        return self.view("settled", tables, lambda: settled_keys(self.catalogue, self.files))
+
+    def history(self, path: str) -> History:
+        return History.from_json(self.catalogue.table("keywords").get(self.files.keys.get(path, ""), {}))
+
+    def versions(self, item: str) -> list[str]:
+        """The item, and those that it was edited from, the latest first."""
+        edited, versions = self.catalogue.table("edited"), [item]
+        while (earlier := edited.get(versions[-1])) and earlier not in versions:
+            versions.append(earlier)
+        return versions
+
+    @property
+    def successors(self) -> dict[str, str]:
+        """The item that each edited one became."""
+        edited = self.catalogue.table("edited")
+        return self.view("successors", ("edited",), lambda: {old: new for new, old in edited.items()})
+
+    def latest_version(self, item: str) -> str:
+        """The item if a file has it, and else what it was edited into."""
+        files, successors, versions = self.files, self.successors, [item]
+        while not files.has(versions[-1]) and successors.get(versions[-1], item) not in versions:
+            versions.append(successors[versions[-1]])
+        return versions[-1]
 
     def path(self, item: str) -> str | None:
         """One path of the item: of its copies, the first that is there."""

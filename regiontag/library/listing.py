@@ -10,7 +10,6 @@ from regiontag.records import Entry
 from regiontag_core import sources
 from regiontag_core.store import layout
 from regiontag_core.store.base import fanned
-from regiontag_core.store.inputs import item_of
 from regiontag_core.store.opening import in_bucket
 
 
@@ -39,7 +38,7 @@ def list_entries(library: Library, paths: Sequence[str]) -> Iterator[Entry]:
                 if picture in undescribed
                 else "ready",
                 tags.voting(subject),
-                [tag for tag in tags.imported(item_of(subject)) if tags.is_ignored(tag)],
+                [tag for tag in tags.kept(subject) if tags.is_ignored(tag)],
                 subject,
                 picture,
                 cause,

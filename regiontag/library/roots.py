@@ -29,6 +29,11 @@ class Roots:
             default=None,
         )
 
+    def path(self, key: str) -> str:
+        """Where `root/relative` is on this machine."""
+        root, _, relative = key.partition("/")
+        return sources.join(self.places[root], relative)
+
     def add(self, folder: str) -> None:
         """The name follows from the folder, so two commands that add it at once agree."""
         readable = re.sub(r"[^a-z0-9]+", "-", sources.split(folder)[1].lower()).strip("-")

@@ -3,8 +3,7 @@
 import bisect
 import math
 from collections import defaultdict
-from collections.abc import Container, Mapping
-from typing import Any
+from collections.abc import Container, Mapping, Set
 
 from regiontag.presenting import Stored
 from regiontag.tagfiles.names import tag_key
@@ -23,7 +22,7 @@ class ProposalIndex:
         self.spellings: dict[str, str] = {}
         self.open: dict[str, list[Rank]] = defaultdict(list)
         self._shots: dict[str, list[str]] = defaultdict(list)
-        self._decisions: Mapping[str, Any] = {}
+        self._decisions: Set[str] = frozenset()
         for subject, record in self.records.items():
             if subject != item_of(subject):
                 self._shots[item_of(subject)].append(subject)
@@ -33,11 +32,11 @@ class ProposalIndex:
         for ranks in self.open.values():
             ranks.sort()
 
-    def follow(self, decisions: Mapping[str, Any]) -> None:
-        """Hides what the catalogue's table has decided, and shows again what it has taken back."""
+    def follow(self, decisions: Set[str]) -> None:
+        """Hides the proposals whose keys are given, and shows again those that no longer are."""
         if decisions is self._decisions:
             return
-        changed, self._decisions = decisions.keys() ^ self._decisions.keys(), decisions
+        changed, self._decisions = decisions ^ self._decisions, decisions
         for name in changed:
             decided, _, key = name.partition("\t")
             for subject in (decided, *self._shots.get(decided, ())):

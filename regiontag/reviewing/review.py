@@ -8,7 +8,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Generic, TypeVar
 
+from regiontag.library.decisions import require_score
 from regiontag.library.library import FILE_TABLES, TAG_TABLES, Library
+from regiontag.library.tags import by_picture
 from regiontag.records import Decision, ProposedTag
 from regiontag.reviewing.proposal_index import ProposalIndex
 from regiontag.reviewing.rescoring import Rescorer
@@ -129,7 +131,9 @@ class Review:
     def offered(self, count: int = 12) -> list[Picture]:
         """The pictures whose review would teach most. One that has any decision is not offered again."""
         with self._current() as (library, work, index):
-            reviewed = [name.partition("\t")[0] for name in library.catalogue.table("decisions")]
+            reviewed = [
+                name.partition("\t")[0] for name in by_picture(library.catalogue, "decisions", library.files)
+            ]
         chosen = self._teacher.choose(index.records, reviewed, count)
         return [_picture(library, work, index, id) for id in chosen]
 
@@ -163,6 +167,7 @@ class Review:
         """Decides the tag's proposals that score at least `threshold`, or else those that score less."""
         with self._current() as (_, _, index):
             ranks, cut = index.ranks(tag), index.count_above(tag, threshold)
+            require_score(threshold, {index.records[id]["method"] for _, id in ranks})
             chosen = [
                 Decision(id, index.spellings[tag_key(tag)], accepted)
                 for _, id in (ranks[:cut] if above else ranks[cut:])
@@ -176,7 +181,7 @@ class Review:
         if not (self._scoring and self._revision):
             self._read_scores(library, work)
         with self._lock:
-            self._index.follow(library.catalogue.table("decisions"))
+            self._index.follow(library.settled)
             yield library, work, self._index
 
     def _read_scores(self, library: Library, work: Work) -> None:

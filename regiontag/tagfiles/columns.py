@@ -31,6 +31,9 @@ class Columns(NamedTuple):
     folder: int | None
     tags: dict[int, str]
     """The plain name of each column that holds tags."""
+    rejected: int | None = None
+    start: int | None = None
+    """Where a shot starts. Only in a table with `rejected`, which is one of our exports."""
 
 
 @lru_cache(maxsize=64)
@@ -42,7 +45,11 @@ def find_columns(header: tuple[str, ...]) -> Columns | None:
         tags = {index: name for index, name in enumerate(names) if name in group}
         if tags and path is not None:
             is_bare_name = "name" in names[path] or names[path] == "file"
-            return Columns(path, _first(_FOLDER_NAMES, names) if is_bare_name else None, tags)
+            folder = _first(_FOLDER_NAMES, names) if is_bare_name else None
+            rejected = _first(("rejected", "rejectedtags"), names)
+            return Columns(
+                path, folder, tags, rejected, None if rejected is None else _first(("start",), names)
+            )
     return None
 
 

@@ -1,23 +1,59 @@
 """The keywords of an IPTC-IIM block."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from regiontag.tagfiles.names import LEVEL_SEPARATOR
 
 _CHARACTER_SET, _KEYWORD = b"\x01\x5a", b"\x02\x19"
 _UTF_8 = b"\x1b%G"
 _KEYWORD_BYTES = 64
+_JOINER = re.compile(rb" *[,;] *")
 
 
-def iptc_keywords(block: bytes, xmp_keywords: Sequence[str]) -> list[str]:
-    """The block's keywords, less those that are cut or lossy copies of `xmp_keywords`."""
-    datasets = list(_datasets(block))
-    copies = {
-        keyword.encode(encoding, "replace")[:_KEYWORD_BYTES]
-        for keyword in xmp_keywords
-        for encoding in ("utf-8", "cp1252")
+class Iptc(NamedTuple):
+    #: Each entry, with the keywords that it stands for: itself, or those of which it is a poor copy.
+    entries: dict[str, list[str]]
+    #: False if its other text is in an undeclared Latin, which declaring UTF-8 would garble.
+    may_be_utf_8: bool = True
+
+    def keywords(self) -> list[str]:
+        return [keyword for keywords in self.entries.values() for keyword in keywords]
+
+    def can_hold(self, keyword: str) -> bool:
+        encoding = "utf-8" if self.may_be_utf_8 else "cp1252"
+        coded = keyword.encode(encoding, "replace")
+        return len(coded) <= _KEYWORD_BYTES and coded.decode(encoding) == keyword
+
+
+def read_iptc(blocks: Iterable[bytes], known: Iterable[str]) -> Iptc:
+    """`known` are the photo's other keywords. An entry may be a cut, lossy or joined copy of some."""
+    datasets = [dataset for block in blocks for dataset in _datasets(block)]
+    originals = {
+        keyword.encode(encoding, "replace")[:_KEYWORD_BYTES]: keyword
+        for tag in known
+        for keyword in (tag, *tag.split(LEVEL_SEPARATOR))
+        for encoding in ("cp1252", "utf-8")
     }
-    declared_utf_8 = (_CHARACTER_SET, _UTF_8) in datasets
-    keywords = (value for name, value in datasets if name == _KEYWORD and value not in copies)
-    return [_decoded(keyword, declared_utf_8) for keyword in keywords]
+    declared = (_CHARACTER_SET, _UTF_8) in datasets
+    entries = {
+        _decoded(value, declared): _copied(value, originals) or [_decoded(value, declared)]
+        for name, value in datasets
+        if name == _KEYWORD
+    }
+    others = (value for name, value in datasets if name != _KEYWORD)
+    return Iptc(entries, declared or all(map(_is_utf_8, others)))
+
+
+def _copied(entry: bytes, originals: dict[bytes, str]) -> list[str]:
+    """Some versions of darktable wrote all keywords into one entry, which is then cut at its limit."""
+    if entry in originals:
+        return [originals[entry]]
+    parts = _JOINER.split(entry)
+    if len(entry) == _KEYWORD_BYTES and len(parts) > 1 and parts[-1] not in originals:
+        parts.pop()
+    return [originals[part] for part in parts] if all(part in originals for part in parts) else []
 
 
 def _datasets(block: bytes) -> Iterator[tuple[bytes, bytes]]:
@@ -33,7 +69,10 @@ def _datasets(block: bytes) -> Iterator[tuple[bytes, bytes]]:
         position = start + size
 
 
+def _is_utf_8(value: bytes) -> bool:
+    return value.decode("utf-8", "ignore").encode() == value
+
+
 def _decoded(keyword: bytes, declared_utf_8: bool) -> str:
     """The Metadata Working Group's rule: undeclared text is UTF-8 if it is valid as such, else Latin."""
-    text = keyword.decode("utf-8", "ignore")
-    return text if declared_utf_8 or text.encode() == keyword else keyword.decode("cp1252", "ignore")
+    return keyword.decode("utf-8" if declared_utf_8 or _is_utf_8(keyword) else "cp1252", "ignore")

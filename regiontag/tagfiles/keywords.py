@@ -1,66 +1,76 @@
-"""The keywords that photo managers leave in files and sidecars."""
+"""The keywords that photo managers leave in files and sidecars, field by field and spelt as they are."""
 
-import os
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import BinaryIO, NamedTuple
 
 from regiontag.tagfiles.containers import metadata_blocks
 from regiontag.tagfiles.fields import KeywordFields
-from regiontag.tagfiles.iptc import iptc_keywords
-from regiontag.tagfiles.names import merge_tags, unique_tags
+from regiontag.tagfiles.iptc import Iptc, read_iptc
+from regiontag.tagfiles.names import within_limits
 from regiontag_core.errors import UnreadableFile
 
 # Most cameras' XMP has none of these, and is then not parsed. The last one marks UTF-16.
-_SIGNS_OF_KEYWORDS = (b"ubject", b"TagsList", b"Region", b"PersonInImage", b"<\0")
+_SIGNS_OF_KEYWORDS = (b"ubject", b"TagsList", b"Region", b"PersonInImage", b"InstanceID", b"<\0")
+#: darktable's masks make sidecars of a few megabytes.
+_MAX_SIDECAR_BYTES = 64 << 20
 
 
-class FileKeywords(NamedTuple):
-    tags: list[str]
-    people: list[str]
-    """The names of face regions and of the persons shown. Managers often repeat them in `tags`."""
+class Embedded(NamedTuple):
+    #: These two are None if the file has no such block.
+    xmp: KeywordFields | None = None
+    iptc: Iptc | None = None
+    windows: Sequence[str] = ()
+    #: The names of face regions and of the persons shown. Managers often repeat them as keywords.
+    people: Sequence[str] = ()
+    #: The XMP's `InstanceID`.
+    instance: str = ""
+
+    def fields(self) -> KeywordFields:
+        """All its keywords in XMP's terms."""
+        older = [*(self.iptc.keywords() if self.iptc else ()), *filter(str.strip, self.windows)]
+        return (self.xmp or KeywordFields()).followed_by(KeywordFields(older))
 
 
-class EmbeddedKeywords(NamedTuple):
-    xmp: KeywordFields
-    older: list[str]
-    """From IPTC and Windows."""
-    people: list[str]
+class Sidecar(NamedTuple):
+    fields: KeywordFields
+    lists_keywords: bool
+    people: Sequence[str] = ()
 
 
-def read_embedded(stream: BinaryIO) -> FileKeywords:
-    """The keywords in a seekable picture or video. Damaged metadata gives what could be read."""
-    xmp, older, people = read_embedded_fields(stream)
-    return FileKeywords(merge_tags([*xmp.tags(), *older]), unique_tags(people))
+def read_embedded(stream: BinaryIO, known: Iterable[str] = ()) -> Embedded:
+    """The keywords in a seekable picture or video. Damaged metadata gives what could be read.
 
-
-def read_embedded_fields(stream: BinaryIO) -> EmbeddedKeywords:
-    """As `read_embedded`, but field by field and spelt as in the file."""
+    `known` are the photo's keywords from elsewhere, by which poor copies in IPTC are recognised.
+    """
     blocks = metadata_blocks(stream)
-    xmp, older, people = KeywordFields(), [], []
-    for kind, data in blocks:
-        if kind == "xmp" and any(sign in data for sign in _SIGNS_OF_KEYWORDS):
+    packets = [data for kind, data in blocks if kind == "xmp"]
+    xmp, people, instance = KeywordFields(), [], ""
+    for data in packets:
+        if any(sign in data for sign in _SIGNS_OF_KEYWORDS):
             from regiontag.tagfiles.xmp import XmpDocument
 
             with suppress(UnreadableFile):
                 document = XmpDocument(data, salvage=True)
-                xmp = xmp.followed_by(document.fields())
+                xmp, instance = xmp.followed_by(document.fields()), instance or document.instance()
                 people += document.people()
-    for kind, data in blocks:
-        if kind == "iptc":
-            older += iptc_keywords(data, xmp.flat)
-        elif kind == "windows":
-            older += data.decode("utf-16-le", "ignore").split(";")
-    return EmbeddedKeywords(xmp, older, people)
+    records = [data for kind, data in blocks if kind == "iptc" and data]
+    iptc = read_iptc(records, filter(within_limits, [*known, *xmp.piped, *xmp.flat])) if records else None
+    windows = ";".join(data.decode("utf-16-le", "ignore") for kind, data in blocks if kind == "windows")
+    words = windows.replace("\0", "").split(";") if windows else []
+    return Embedded(xmp if packets else None, iptc, words, people, instance)
 
 
-def read_sidecar(data: bytes) -> FileKeywords:
-    """The keywords in an XMP sidecar. Raises UnreadableFile if it is broken."""
+def read_sidecar(stream: BinaryIO) -> Sidecar:
+    """Raises UnreadableFile if it is broken."""
     from regiontag.tagfiles.xmp import XmpDocument
 
-    document = XmpDocument(data)
-    return FileKeywords(document.fields().tags(), unique_tags(document.people()))
+    document = XmpDocument(sidecar_content(stream))
+    return Sidecar(document.fields(), document.lists_keywords(), document.people())
 
 
-def sidecar_names(photo_name: str) -> list[str]:
-    """What a photo's sidecar may be called: `photo.jpg.xmp` first, then `photo.xmp`."""
-    return list(dict.fromkeys([f"{photo_name}.xmp", f"{os.path.splitext(photo_name)[0]}.xmp"]))
+def sidecar_content(stream: BinaryIO) -> bytes:
+    content = stream.read(_MAX_SIDECAR_BYTES + 1)
+    if len(content) > _MAX_SIDECAR_BYTES:
+        raise UnreadableFile(f"larger than a sidecar's limit of {_MAX_SIDECAR_BYTES >> 20} MiB")
+    return content

@@ -5,8 +5,14 @@ import unicodedata
 from collections.abc import Collection, Iterable
 from functools import lru_cache
 
+from regiontag_core.errors import RegiontagError
+
 LEVEL_SEPARATOR = "|"
 ANY_YEAR = "<year>"
+#: Far above any real keyword. The work on a tag grows with the square of its depth.
+MAX_TAG_LENGTH, MAX_TAG_LEVELS = 1000, 32
+MAX_TAGS_A_PICTURE = 5000
+TAG_LIMITS = f"a tag has 1 to {MAX_TAG_LENGTH:,} characters and at most {MAX_TAG_LEVELS} levels"
 
 _BOOKKEEPING = ("darktable", "_Digikam_Internal_Tags_", "_Digikam_root_tag_")
 _PEOPLE_BRANCHES = (
@@ -23,6 +29,17 @@ _INVISIBLE = re.compile(
     r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\u200b\ud800-\udfff\ufeff\ufffe\uffff]"
 )
 _YEAR = re.compile(r"(18|19|20)[0-9][0-9]")
+
+
+def within_limits(text: str) -> bool:
+    return len(text) <= MAX_TAG_LENGTH and text.count(LEVEL_SEPARATOR) < MAX_TAG_LEVELS
+
+
+def checked_tag(text: str) -> str:
+    """`clean_tag` for a tag that the user typed."""
+    if not (within_limits(text) and (tag := clean_tag(text))):
+        raise RegiontagError(TAG_LIMITS)
+    return tag
 
 
 def clean_tag(text: str) -> str:
@@ -54,11 +71,30 @@ def merge_tags(tags: Iterable[str]) -> list[str]:
     Photo managers store `Animals|Bird|Falcon` together with `Animals|Bird`, `Animals`, `Bird` and `Falcon`.
     """
     unique = unique_tags(tags)
-    repeats: set[str] = set()
-    for tag in unique:
-        if LEVEL_SEPARATOR in tag:
-            repeats.update(tag_key(tag).split(LEVEL_SEPARATOR), _ancestors(tag_key(tag)))
+    repeats = {part for tag in unique if LEVEL_SEPARATOR in tag for part in parts_of(tag) - {tag_key(tag)}}
     return [tag for tag in unique if tag_key(tag) not in repeats]
+
+
+@lru_cache(maxsize=1 << 14)
+def parts_of(tag: str) -> frozenset[str]:
+    """The keys of all that managers store for one tag: itself, its branches and its levels."""
+    key = tag_key(tag)
+    return frozenset([key, *key.split(LEVEL_SEPARATOR), *branches_of(key)])
+
+
+def leaf_of(tag: str) -> str:
+    return tag.rpartition(LEVEL_SEPARATOR)[2]
+
+
+def apart_from(tags: Iterable[str], others: Iterable[str]) -> list[str]:
+    """Those of `tags` that are not among `others` in any spelling."""
+    keys = set(map(tag_key, others))
+    return [tag for tag in tags if tag_key(tag) not in keys]
+
+
+def among(tags: Iterable[str], others: Iterable[str]) -> list[str]:
+    keys = set(map(tag_key, others))
+    return [tag for tag in tags if tag_key(tag) in keys]
 
 
 def is_ignored(tag: str, patterns: Collection[str]) -> bool:
@@ -70,10 +106,11 @@ def is_ignored(tag: str, patterns: Collection[str]) -> bool:
     ignored, key = _pattern_keys(tuple(patterns)), tag_key(tag)
     if key in ignored or (ANY_YEAR in ignored and _YEAR.fullmatch(key)):
         return True
-    return any(branch in ignored or f"{branch}|*" in ignored for branch in _ancestors(key))
+    return any(branch in ignored or f"{branch}|*" in ignored for branch in branches_of(key))
 
 
-def _ancestors(tag: str) -> list[str]:
+def branches_of(tag: str) -> list[str]:
+    """`A|B|C` gives `A` and `A|B`."""
     levels = tag.split(LEVEL_SEPARATOR)
     return [LEVEL_SEPARATOR.join(levels[:depth]) for depth in range(1, len(levels))]
 

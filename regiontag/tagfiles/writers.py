@@ -4,12 +4,10 @@ import csv
 import json
 from collections.abc import Iterable
 from itertools import islice
-from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, BinaryIO, TextIO
 
 from regiontag.tagfiles.cells import join_tags, spreadsheet_safe
 from regiontag.tagfiles.records import ExportRecord
-from regiontag_core.errors import RegiontagError
 
 __all__ = ["spreadsheet_safe", "write_csv", "write_jsonl", "write_parquet"]
 
@@ -17,7 +15,7 @@ _ROWS_A_GROUP = 50_000
 
 
 def write_csv(records: Iterable[ExportRecord], out: TextIO) -> None:
-    """A row a record. Only the `tags` column is read back as tags."""
+    """A row a record. The `proposed` column is not read back."""
     writer = csv.writer(out, lineterminator="\n")
     writer.writerow(["path", "tags", "proposed", "scores", "rejected", "start", "end"])
     for record in records:
@@ -33,7 +31,7 @@ def write_jsonl(records: Iterable[ExportRecord], out: TextIO) -> None:
         out.write(_encodable(json.dumps(_as_object(record), ensure_ascii=False)) + "\n")
 
 
-def write_parquet(records: Iterable[ExportRecord], path: Path) -> None:
+def write_parquet(records: Iterable[ExportRecord], out: BinaryIO) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -42,12 +40,9 @@ def write_parquet(records: Iterable[ExportRecord], path: Path) -> None:
     columns = {"path": pa.string(), "tags": tags, "proposed": pa.list_(proposal), "rejected": tags}
     schema = pa.schema({**columns, "start": seconds, "end": seconds})
     rows = ({**_as_object(record), "path": _encodable(record.path)} for record in records)
-    try:
-        with open(path, "wb") as stream, pq.ParquetWriter(stream, schema) as writer:
-            while group := list(islice(rows, _ROWS_A_GROUP)):
-                writer.write_table(pa.Table.from_pylist(group, schema))
-    except OSError as error:
-        raise RegiontagError(f"cannot write {path}: {error.strerror or error}") from error
+    with pq.ParquetWriter(out, schema) as writer:
+        while group := list(islice(rows, _ROWS_A_GROUP)):
+            writer.write_table(pa.Table.from_pylist(group, schema))
 
 
 def _as_object(record: ExportRecord) -> dict[str, Any]:

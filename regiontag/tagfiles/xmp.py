@@ -1,4 +1,4 @@
-"""Reading and extending the keywords of an XMP document."""
+"""Reading and changing the keywords of an XMP document."""
 
 from collections.abc import Iterator, Sequence
 
@@ -14,6 +14,7 @@ _NAMESPACES = {
     "digiKam": "http://www.digikam.org/ns/1.0/",
     "mwg": "http://www.metadataworkinggroup.com/schemas/regions/",
     "MPReg": "http://ns.microsoft.com/photo/1.2/t/Region#",
+    "xmpMM": "http://ns.adobe.com/xap/1.0/mm/",
     "iptc": "http://iptc.org/std/Iptc4xmpExt/2008-02-29/",
 }
 _RDF = f"{{{_NAMESPACES['rdf']}}}"
@@ -62,10 +63,27 @@ class XmpDocument:
         """The names of face regions and of the persons shown."""
         return list(_PEOPLE(self._rdf))
 
-    def append(self, additions: KeywordFields) -> None:
-        for (prefix, name, kind), entries in zip(_FIELDS, additions, strict=True):
-            if entries:
-                _append_items(self._list(prefix, name, kind), entries)
+    def instance(self) -> str:
+        """Names this version of the document. Programs that keep it up change it whenever they save."""
+        return next(self._entries(_qualified("xmpMM", "InstanceID")), "")
+
+    def lists_keywords(self) -> bool:
+        """Whether it has a keyword field at all. An empty one says that the photo has no keywords."""
+        names = (_qualified(prefix, name) for prefix, name, _ in _FIELDS)
+        return any(self._rdf.find(f"*/{name}") is not None or any(self._entries(name)) for name in names)
+
+    def set_fields(self, fields: KeywordFields) -> None:
+        """Entries that stay keep their place. A field that ends up empty stays, and hides the photo's own."""
+        for (prefix, name, kind), present, wanted in zip(_FIELDS, self.fields(), fields, strict=True):
+            items, staying, known = self._list(prefix, name, kind), set(wanted), set(present)
+            for item in self._rdf.findall(f"*/{_qualified(prefix, name)}/*/{_RDF}li"):
+                if _text(item) not in staying:
+                    _remove_child(item)
+            _append_items(items, [entry for entry in wanted if entry not in known])
+
+    def order_subjects(self) -> None:
+        """Makes `dc:subject` an rdf:Seq, which is all that PhotoPrism read before 2026. Others take both."""
+        self._list(*_FIELDS[0]).tag = f"{_RDF}Seq"
 
     def to_bytes(self) -> bytes:
         tree = self._rdf.getroottree()
@@ -78,7 +96,7 @@ class XmpDocument:
             texts = [description.get(field, "")]
             for element in description.iterchildren(field):
                 items = element.findall(f"*/{_RDF}li") or [element]
-                texts += ["".join(item.itertext(etree.Element)) for item in items]
+                texts += map(_text, items)
             yield from (text for text in texts if text.strip())
 
     def _list(self, prefix: str, name: str, kind: str) -> etree._Element:
@@ -103,6 +121,20 @@ class XmpDocument:
 
 def _qualified(prefix: str, name: str) -> str:
     return f"{{{_NAMESPACES[prefix]}}}{name}"
+
+
+def _text(item: etree._Element) -> str:
+    return "".join(item.itertext(etree.Element))
+
+
+def _remove_child(child: etree._Element) -> None:
+    """The last child's tail is the margin of its parent's closing tag."""
+    parent, previous = child.getparent(), child.getprevious()
+    if previous is None:
+        parent.text = child.tail
+    else:
+        previous.tail = child.tail
+    parent.remove(child)
 
 
 def _append_items(items: etree._Element, entries: Sequence[str]) -> None:

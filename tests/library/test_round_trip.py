@@ -2,22 +2,11 @@
 
 import csv
 import json
-import os
 import shutil
-import subprocess
 
 import pytest
 
 CHEAP = {"method": "texture-only"}
-
-
-@pytest.fixture
-def exiftool():
-    if not shutil.which("exiftool"):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("exiftool is not installed")
-    return lambda *arguments: (
-        subprocess.run(["exiftool", *map(str, arguments)], check=True, capture_output=True).stdout
-    )
 
 
 @pytest.fixture

@@ -6,7 +6,8 @@ from collections import Counter
 import pytest
 
 from regiontag_core.media.kinds import kind_of, sniff
-from regiontag_core.media.walk import is_housekeeping, walk
+from regiontag_core.media.skipping import is_housekeeping
+from regiontag_core.media.walk import walk
 
 
 def create(root, *names):

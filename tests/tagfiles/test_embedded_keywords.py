@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, PngImagePlugin
 
-from regiontag.tagfiles.keywords import read_embedded, read_sidecar, sidecar_names
+from regiontag.tagfiles.keywords import read_embedded, read_sidecar
 from regiontag_core.errors import UnreadableFile
 
 
@@ -42,7 +42,7 @@ def with_iptc(jpeg, *keywords):
 
 
 def tags_of(content):
-    return read_embedded(io.BytesIO(content)).tags
+    return read_embedded(io.BytesIO(content)).fields().tags()
 
 
 def test_every_sample_agrees_with_exiftool(data, exiftool_reads):
@@ -52,16 +52,19 @@ def test_every_sample_agrees_with_exiftool(data, exiftool_reads):
     tagged = 0
     for path, fields in found.items():
         with open(path, "rb") as stream:
-            ours = read_sidecar(stream.read()) if path.endswith(".xmp") else read_embedded(stream)
+            ours = read_sidecar(stream) if path.endswith(".xmp") else read_embedded(stream)
+        tags = (ours.fields if path.endswith(".xmp") else ours.fields()).tags()
         paths = {
             *fields.get("HierarchicalSubject", []),
             *(t.replace("/", "|") for t in fields.get("TagsList", [])),
         }
         words = {word for name in ("Subject", "Keywords", "XPKeywords") for word in fields.get(name, [])}
         levels = {level for tag in paths for level in tag.split("|")}
-        assert set(ours.tags) == paths | (words - levels), path
-        assert set(ours.people) == {person for name in faces for person in fields.get(name, [])}, path
-        tagged += bool(ours.tags)
+        assert set(tags) == paths | (words - levels), path
+        assert set(map(str.strip, ours.people)) - {""} == {
+            person for name in faces for person in fields.get(name, [])
+        }, path
+        tagged += bool(tags)
     assert len(found) > 150
     assert tagged > 20
 
@@ -159,25 +162,21 @@ def test_only_face_regions_name_people():
         '<rdf:li rdf:parseType="Resource"><r:Name>Bo</r:Name></rdf:li>'
     )
     body = f"<r:Regions><r:RegionList><rdf:Bag>{regions}</rdf:Bag></r:RegionList></r:Regions>"
-    assert read_sidecar(packet(body)).people == ["Ann", "Bo"]
+    assert read_sidecar(io.BytesIO(packet(body))).people == ["Ann", "Bo"]
 
 
 @pytest.mark.parametrize("content", [b"", b"<html/>", subject("cat")[:-20], b"\xff\xd8\xff"])
 def test_a_broken_sidecar_is_refused(content):
     with pytest.raises(UnreadableFile):
-        read_sidecar(content)
+        read_sidecar(io.BytesIO(content))
 
 
 def test_entities_are_not_expanded(tmp_path):
     (tmp_path / "note").write_text("private")
     content = f'<!DOCTYPE x [<!ENTITY e SYSTEM "{(tmp_path / "note").as_uri()}">]>'.encode() + subject("&e;")
     with pytest.raises(UnreadableFile, match="DOCTYPE"):
-        read_sidecar(content)
+        read_sidecar(io.BytesIO(content))
     assert tags_of(picture("jpeg", xmp=content)) == []
-
-
-def test_sidecar_names():
-    assert sidecar_names("a.b.JPG") == ["a.b.JPG.xmp", "a.b.xmp"]
 
 
 def test_importing_loads_no_large_library():

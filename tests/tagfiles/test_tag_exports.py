@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from regiontag.tagfiles.exiftool_table import write_exiftool_table
+from regiontag.tagfiles.exiftool_table import plan_row, write_exiftool_table
+from regiontag.tagfiles.fields import KeywordEdit
 from regiontag.tagfiles.keywords import read_embedded
 from regiontag.tagfiles.names import merge_tags
 from regiontag.tagfiles.records import ExportRecord
@@ -27,6 +28,14 @@ def text_of(write, records):
     return out.getvalue()
 
 
+def exiftool_table(paths, tags):
+    rows = []
+    for path in paths:
+        with open(path, "rb") as stream:
+            rows.append(plan_row(str(path), read_embedded(stream), KeywordEdit(tags)))
+    return text_of(write_exiftool_table, filter(None, rows))
+
+
 def test_csv():
     assert list(csv.reader(io.StringIO(text_of(write_csv, [SHOT])))) == [
         ["path", "tags", "proposed", "scores", "rejected", "start", "end"],
@@ -41,17 +50,24 @@ def test_formulas_are_guarded(text):
 
 
 @pytest.mark.parametrize("write", [write_csv, write_jsonl])
-@given(st.lists(st.lists(st.text("a\"',;=[]|/\\ #猫", max_size=5), max_size=3).map(merge_tags), min_size=1))
+@given(
+    st.lists(st.lists(st.text("a\"',;=[]|/\\ #&)D猫", max_size=5), max_size=3).map(merge_tags), min_size=1)
+)
 def test_tags_read_back_and_proposals_do_not(tmp_path_factory, write, tag_lists):
     table = tmp_path_factory.getbasetemp() / "export"
-    photo = str(table.with_name("a, b.jpg"))
-    records = [ExportRecord(photo, tags, [("new", 0.5)], ["no"]) for tags in tag_lists]
+    records = [
+        ExportRecord(str(table.with_name(f"a, {number}.jpg")), tags, [("new", 0.5)], ["no"])
+        for number, tags in enumerate(tag_lists)
+    ]
     table.write_text(text_of(write, records), encoding="utf-8")
-    assert [(row.path, row.tags) for row in read_tag_table(table)] == [(photo, tags) for tags in tag_lists]
+    assert [(row.path, row.tags, row.rejected) for row in read_tag_table(table)] == [
+        (record.path, record.tags, ["no"]) for record in records
+    ]
 
 
 def test_parquet_holds_what_json_lines_holds(tmp_path):
-    write_parquet(iter([SHOT, ExportRecord("/\udcff.jpg", [])]), tmp_path / "out")
+    with open(tmp_path / "out", "wb") as out:
+        write_parquet(iter([SHOT, ExportRecord("/\udcff.jpg", [])]), out)
     shot, photo = pq.read_table(tmp_path / "out").to_pylist()
     assert shot == json.loads(text_of(write_jsonl, [SHOT]))
     assert shot["proposed"] == [{"tag": "sea, blue", "score": 0.5}]
@@ -91,12 +107,8 @@ def test_exiftool_applies_the_table_and_loses_nothing(data, tmp_path, exiftool, 
     exiftool("-overwrite_original", "-HierarchicalSubject+=Other Keywords", folder / "prairie_falcon.jpg")
     fields = ["-Subject", "-HierarchicalSubject", "-TagsList", "-Keywords", "-RegionName", folder]
     before = exiftool_reads(*fields)
-    # The records leave out the files' keywords, as after an edit that no scan has seen.
-    records = [
-        ExportRecord(path, awkward_tags[:3], [(tag, 0.5) for tag in awkward_tags[3:]]) for path in before
-    ]
     table = tmp_path / "table.csv"
-    table.write_text(text_of(write_exiftool_table, records), encoding="utf-8")
+    table.write_text(exiftool_table(before, awkward_tags), encoding="utf-8")
 
     exiftool(f"-csv={table}", "-sep", "||", "-overwrite_original", "-r", folder)
 
@@ -108,8 +120,8 @@ def test_exiftool_applies_the_table_and_loses_nothing(data, tmp_path, exiftool, 
         assert {tag.replace("|", "/") for tag in awkward_tags} <= set(new["TagsList"])
         assert {"Paris, France", "猫", "=1+1", *old.get("Keywords", [])} <= set(new["Subject"])
         with open(row.path, "rb") as stream:
-            assert read_embedded(stream).tags == row.tags
-    assert text_of(write_exiftool_table, records) == table.read_text(encoding="utf-8")
+            assert read_embedded(stream).fields().tags() == row.tags
+    assert len(exiftool_table(before, awkward_tags).splitlines()) == 1
 
 
 @pytest.mark.parametrize(
@@ -118,7 +130,9 @@ def test_exiftool_applies_the_table_and_loses_nothing(data, tmp_path, exiftool, 
 def test_no_cell_of_the_exiftool_table_is_a_formula(tmp_path, exiftool, exiftool_reads, tags, written):
     photo, table = tmp_path / "a.jpg", tmp_path / "table.csv"
     Image.new("RGB", (8, 8)).save(photo)
-    table.write_text(text_of(write_exiftool_table, [ExportRecord(str(photo), tags)]))
-    assert not any(cell[0] in "=+-@" for row in csv.reader(table.read_text().splitlines()) for cell in row)
+    table.write_text(exiftool_table([photo], tags))
+    assert not any(
+        cell.startswith(tuple("=+-@")) for row in csv.reader(table.read_text().splitlines()) for cell in row
+    )
     exiftool(f"-csv={table}", "-sep", "||", photo)
     assert exiftool_reads("-Subject", photo) == {str(photo): {"Subject": written}}

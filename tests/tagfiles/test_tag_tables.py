@@ -62,6 +62,31 @@ def test_a_comma_can_be_part_of_a_tag(read, text):
     assert read(text)[0].tags == ["Paris, France"]
 
 
+@pytest.mark.parametrize("odd", ["wink ;)", "sad ;-(", "R&amp;D"])
+def test_a_semicolon_that_separates_nothing_changes_no_row(read, odd):
+    rows = read(f'path,tags\na.jpg,"cat, sea"\nb.jpg,{odd}\nc.jpg,"dog, {odd}"\n')
+    assert [row.tags for row in rows] == [["cat", "sea"], [odd], ["dog", odd]]
+
+
+def test_rows_that_repeat_themselves_are_one(read):
+    assert [(row.line, row.tags) for row in read("path,tags\n" + "a.jpg,cat\na.jpg,sea\n" * 9000)] == [
+        (2, ["cat", "sea"])
+    ]
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: "path,tag\n" + "".join(f"a.jpg,t{n}\n" for n in range(6000)), "line 5002: .* 5,000 tags"),
+        (lambda: "path,tags\na.jpg" + ",t" * 600_000, "line 2: this row is longer"),
+        (lambda: '{"path": "a.jpg", "tags": [' + '"t",' * 600_000 + '"t"]}', "line 1: this row is longer"),
+    ],
+)
+def test_too_much_for_one_picture_is_refused(read, make, message):
+    with pytest.raises(RegiontagError, match=message):
+        read(make())
+
+
 def test_absolute_paths_and_addresses(read, tmp_path):
     far = tmp_path.parent / "far away.jpg"
     rows = read(f"path,tags\ns3://b/x//a.jpg,a\n{far},b\n{far.as_uri()},c\n../far away.jpg,d\n")
@@ -71,6 +96,8 @@ def test_absolute_paths_and_addresses(read, tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ('path,tags\na.jpg,"a, b"\nb.jpg,"c, d"\nc.jpg,e; f', "line 4: a semicolon .* line 2"),
+        ("path,tags\nBär.jpg,cat".encode("cp1252"), "line 2: this is not UTF-8"),
         ("", "line 1: found no column"),
         ("path\na.jpg\n", "line 1: found no column"),
         ("path,tags\na.jpg,cat\n,sea\n", "line 3: this row names no file"),

@@ -1,25 +1,33 @@
-import hashlib
+import io
 import os
 
 import pytest
 from lxml import etree
 
+from regiontag.tagfiles.fields import KeywordEdit, KeywordFields
 from regiontag.tagfiles.keywords import read_sidecar
-from regiontag.tagfiles.records import ExportRecord
-from regiontag.tagfiles.sidecars import apply_change, plan_sidecar, undo_change
+from regiontag.tagfiles.namesakes import Namesakes
+from regiontag.tagfiles.sidecars import plan_sidecar, write_sidecar
 from regiontag.tagfiles.xmp import EMPTY_DOCUMENT
 from regiontag_core.errors import RegiontagError, UnreadableFile
 
 FIELDS = {"XMP-dc:Subject", "XMP-lr:HierarchicalSubject", "XMP-digiKam:TagsList"}
 
 
-def plan(photo, *tags):
-    photo.touch()
-    return plan_sidecar(ExportRecord(str(photo), list(tags)))
+def plan(sidecar, *tags):
+    return plan_sidecar(sidecar, KeywordEdit(tags), KeywordFields(), KeywordFields())
+
+
+def apply_change(change):
+    write_sidecar(change.path, change.before, change.after)
 
 
 def undo(change):
-    undo_change(change.path, change.before, hashlib.sha256(change.after).hexdigest())
+    write_sidecar(change.path, change.after, change.before)
+
+
+def tags_in(content):
+    return read_sidecar(io.BytesIO(content)).fields.tags()
 
 
 def without_keywords(content):
@@ -29,8 +37,7 @@ def without_keywords(content):
 
 
 def test_a_new_sidecar_has_all_three_fields(tmp_path, exiftool_reads):
-    (tmp_path / "a.jpg").touch()
-    change = plan_sidecar(ExportRecord(str(tmp_path / "a.jpg"), ["Animals|Cat"], [("sea", 0.5)], ["dog"]))
+    change = plan(tmp_path / "a.jpg.xmp", "Animals|Cat", "sea")
     assert (change.path, change.added, change.before) == (
         tmp_path / "a.jpg.xmp",
         ["Animals|Cat", "sea"],
@@ -44,17 +51,16 @@ def test_a_new_sidecar_has_all_three_fields(tmp_path, exiftool_reads):
         "HierarchicalSubject": ["Animals|Cat", "sea"],
         "TagsList": ["Animals/Cat", "sea"],
     }
-    assert plan(tmp_path / "a.jpg", "SEA", "Animals") is None
+    assert plan(change.path, "SEA", "Animals") is None
     undo(change)
-    undo(change)
-    assert os.listdir(tmp_path) == ["a.jpg"]
+    assert os.listdir(tmp_path) == []
 
 
 def test_every_sample_sidecar_keeps_all_it_had(data, tmp_path, exiftool_reads, awkward_tags):
     changes = []
     for number, sample in enumerate(sorted((data / "files").rglob("*.xmp"))):
         (tmp_path / f"{number}.xmp").write_bytes(sample.read_bytes())
-        changes.append(plan(tmp_path / f"{number}.cr2", *awkward_tags))
+        changes.append(plan(tmp_path / f"{number}.xmp", *awkward_tags))
     assert len(changes) > 10
     everything = ["-G1", "-struct", "-xmp:all", "-ext", "xmp", tmp_path]
     before = exiftool_reads(*everything)
@@ -67,8 +73,8 @@ def test_every_sample_sidecar_keeps_all_it_had(data, tmp_path, exiftool_reads, a
         # exiftool cannot read the samples in UTF-16, so the XML is compared too.
         assert without_keywords(change.after) == without_keywords(change.before)
         assert all(new[name][: len(old[name])] == old[name] for name in FIELDS & old.keys())
-        tags = [*read_sidecar(change.before).tags, *awkward_tags]
-        assert new["XMP-lr:HierarchicalSubject"] == tags == read_sidecar(change.after).tags
+        tags = [*tags_in(change.before), *awkward_tags]
+        assert new["XMP-lr:HierarchicalSubject"] == tags == tags_in(change.after)
         assert new["XMP-digiKam:TagsList"] == [tag.replace("|", "/") for tag in tags]
         undo(change)
         assert change.path.read_bytes() == change.before
@@ -76,7 +82,7 @@ def test_every_sample_sidecar_keeps_all_it_had(data, tmp_path, exiftool_reads, a
 
 def test_darktables_history_is_untouched(data, tmp_path):
     (tmp_path / "a.cr2.xmp").write_bytes((data / "files/darktable/lensfun.xmp").read_bytes())
-    change = plan(tmp_path / "a.cr2", "Folk", "sea")
+    change = plan(tmp_path / "a.cr2.xmp", "Folk", "sea")
     old, new = (etree.fromstring(x).find(".//{*}history") for x in (change.before, change.after))
     assert len(old[0]) > 5
     assert etree.tostring(old, with_tail=False) == etree.tostring(new, with_tail=False)
@@ -87,40 +93,38 @@ def test_darktables_history_is_untouched(data, tmp_path):
 def test_a_single_keyword_becomes_a_list(tmp_path, form):
     content = EMPTY_DOCUMENT.replace(b"/>", b' xmlns:dc="http://purl.org/dc/elements/1.1/"' + form)
     (tmp_path / "a.xmp").write_bytes(content)
-    root = etree.fromstring(plan(tmp_path / "a.jpg", "sea").after)
+    root = etree.fromstring(plan(tmp_path / "a.xmp", "sea").after)
     assert root.xpath("//*[name() = 'dc:subject']/*/*/text() | //@*[name() = 'dc:subject']") == ["cat", "sea"]
 
 
-def test_a_shared_sidecar_is_the_raw_files(tmp_path):
-    (tmp_path / "a.xmp").write_bytes(EMPTY_DOCUMENT)
-    assert plan(tmp_path / "a.JPG", "sea").path.name == "a.xmp"
-    assert plan(tmp_path / "a.NEF", "sea").path.name == "a.xmp"
-    assert plan(tmp_path / "a.JPG", "sea").path.name == "a.JPG.xmp"
+def test_the_raw_file_is_the_likeliest_owner_of_a_shared_sidecar():
+    names = ["a.b.NEF", "a.b.dng", "a.b.JPG", "a.b.png", "a.b.mov"]
+    folder = Namesakes([*names, "a.b.xmp", "a.b.txt", "a.xmp"])
+    assert folder.rivals("a.b.png") == names and folder.shared_sidecar("a.b.png") == "a.b.xmp"
 
 
-def test_an_upper_case_sidecar_is_found(tmp_path):
-    (tmp_path / "A.JPG.XMP").write_bytes(EMPTY_DOCUMENT)
-    assert plan(tmp_path / "A.JPG", "sea").before == EMPTY_DOCUMENT
+def test_a_sidecar_in_another_case_is_found_unless_it_is_another_files():
+    folder = Namesakes(["a.jpg", "A.JPG.XMP", "b.jpg", "B.jpg", "B.jpg.xmp", "B.xmp", "B.jpg.png"])
+    assert [folder.own_sidecar(name) for name in ("a.jpg", "b.jpg", "B.jpg")] == [
+        "A.JPG.XMP",
+        None,
+        "B.jpg.xmp",
+    ]
+    assert [folder.shared_sidecar(name) for name in ("b.jpg", "B.jpg", "B.jpg.png")] == [None, "B.xmp", None]
 
 
 def test_a_broken_sidecar_is_left_alone(tmp_path):
     (tmp_path / "a.xmp").write_bytes(EMPTY_DOCUMENT[:-9])
     with pytest.raises(UnreadableFile, match=r"a\.xmp was left alone"):
-        plan(tmp_path / "a.jpg", "sea")
-
-
-def test_no_tags_or_no_photo_means_no_sidecar(tmp_path):
-    assert plan(tmp_path / "a.jpg") is None
-    with pytest.raises(RegiontagError, match="not a file"):
-        plan_sidecar(ExportRecord("s3://bucket/a.jpg", ["sea"]))
+        plan(tmp_path / "a.xmp", "sea")
 
 
 def test_someone_elses_edit_stops_both_writing_and_undoing(tmp_path):
-    change = plan(tmp_path / "a.jpg", "sea")
+    change = plan(tmp_path / "a.xmp", "sea")
     change.path.write_bytes(EMPTY_DOCUMENT)
     with pytest.raises(RegiontagError, match="changed meanwhile"):
         apply_change(change)
-    with pytest.raises(RegiontagError, match="edited or removed"):
+    with pytest.raises(RegiontagError, match="changed meanwhile"):
         undo(change)
     assert change.path.read_bytes() == EMPTY_DOCUMENT
 
@@ -131,8 +135,8 @@ def test_permissions_and_links_stay_and_the_date_moves(tmp_path):
     real.chmod(0o640)
     os.utime(real, (0, 0))
     (tmp_path / "a.xmp").symlink_to(real)
-    apply_change(plan(tmp_path / "a.jpg", "sea"))
-    assert read_sidecar(real.read_bytes()).tags == ["sea"]
+    apply_change(plan(tmp_path / "a.xmp", "sea"))
+    assert tags_in(real.read_bytes()) == ["sea"]
     assert real.stat().st_mode & 0o777 == 0o640
     assert real.stat().st_mtime > 0
-    assert sorted(os.listdir(tmp_path)) == ["a.jpg", "a.xmp", "real"]
+    assert sorted(os.listdir(tmp_path)) == ["a.xmp", "real"]

@@ -5,44 +5,10 @@ import stat
 from collections import Counter
 from collections.abc import Iterator
 
-from regiontag_core.media.kinds import kind_of
-from regiontag_core.store.opening import MARKER
-
-_HOUSEKEEPING_NAMES = frozenset(
-    {
-        "#recycle",
-        "#snapshot",
-        "$recycle.bin",
-        "@eadir",
-        "@recently-snapshot",
-        "@recycle",
-        "@sharebin",
-        "@tmp",
-        "__macosx",
-        "desktop.ini",
-        "ehthumbs.db",
-        "lost+found",
-        "network trash folder",
-        "recycler",
-        "system volume information",
-        "thumbs.db",
-    }
-)
-# Lightroom's previews, and cameras' small copies of their videos.
-_HOUSEKEEPING_ENDINGS = (".lrdata", ".lrcat-data", ".lrprev", ".thm", ".lrv", ".lrf")
+from regiontag_core.media.skipping import Rule, is_housekeeping, reason_to_skip, reason_to_skip_folder
 
 
-def is_housekeeping(name: str) -> bool:
-    """Whether a file or folder of this name is hidden, or kept by a program for itself."""
-    name = name.lower()
-    if name in _HOUSEKEEPING_NAMES or name.startswith("."):
-        return True
-    if name.endswith("_original"):  # exiftool's backup of a file
-        return kind_of(name.removesuffix("_original")) is not None
-    return name.endswith(_HOUSEKEEPING_ENDINGS)
-
-
-def walk(folder: str, skipped: Counter[str]) -> Iterator[tuple[str, int, int]]:
+def walk(folder: str, skipped: Counter[str], excluded: Rule | None = None) -> Iterator[tuple[str, int, int]]:
     """Yields (relative POSIX path, size, mtime_ns) of each regular file, depth first and sorted by name.
 
     Links are followed, unless they lead to a folder that is listed anyway. `skipped` counts what was
@@ -51,13 +17,13 @@ def walk(folder: str, skipped: Counter[str]) -> Iterator[tuple[str, int, int]]:
     inside_root = os.path.join(os.path.realpath(folder), "")
     entered: set[str] = set()
     # Real paths identify folders, since some network file systems have no usable inode numbers.
-    stack = [("", inside_root, _entries(folder, skipped))]
+    stack = [("", inside_root, _entries(folder, skipped, named=True))]
     while stack:
         prefix, real_folder, entries = stack[-1]
         for entry in entries:
             name = entry.name
-            if is_housekeeping(name):
-                skipped["hidden or housekeeping"] += 1
+            if reason := reason_to_skip(prefix + name, excluded):
+                skipped[reason] += 1
                 continue
             try:
                 status = entry.stat()
@@ -94,14 +60,14 @@ def _is_listed_anyway(target: str, root: str, holder: str) -> bool:
     return target.startswith(root) and not any(map(is_housekeeping, target[len(root) :].split(os.sep)))
 
 
-def _entries(folder: str, skipped: Counter[str]) -> Iterator[os.DirEntry[str]]:
+def _entries(folder: str, skipped: Counter[str], named: bool = False) -> Iterator[os.DirEntry[str]]:
     try:
         with os.scandir(folder) as listing:
             entries = {entry.name: entry for entry in listing}
     except OSError:
         skipped["unreadable folder"] += 1
         return iter(())
-    if MARKER in entries:
-        skipped["regiontag collection"] += 1
+    if reason := reason_to_skip_folder(folder, entries, named):
+        skipped[reason] += 1
         return iter(())
     return map(entries.__getitem__, sorted(entries))

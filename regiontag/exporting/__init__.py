@@ -1,0 +1,1 @@
+"""Getting tags out: as tables, into sidecars, and through exiftool."""

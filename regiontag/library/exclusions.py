@@ -1,0 +1,80 @@
+"""The patterns of `add --exclude`. Each is kept with the folder that it was given for."""
+
+import fnmatch
+import os
+import re
+from collections.abc import Callable, Iterable
+
+from regiontag.library.roots import Roots
+from regiontag_core import sources
+from regiontag_core.errors import RegiontagError
+from regiontag_core.store.catalogue import Catalogue
+
+
+class Exclusions:
+    def __init__(self, catalogue: Catalogue, roots: Roots) -> None:
+        self._roots = roots
+        #: By `root/folder<TAB>pattern`.
+        self._kept = dict(catalogue.table("excluded"))
+        self.changes: dict[str, bool | None] = {}
+
+    def change(self, folders: Iterable[str], exclude: Iterable[str], include: Iterable[str]) -> None:
+        """A pattern is taken off wherever it bears on one of the folders."""
+        folders = list(folders)
+        for given in include:
+            keys = [
+                key
+                for key, base, pattern in self._patterns()
+                for folder in folders
+                if _overlap(base, folder) and _plain(given, base) == pattern
+            ]
+            if not keys:
+                raise RegiontagError(f"{given!r} is not excluded there, so it cannot be included again")
+            self.changes |= dict.fromkeys(keys)
+        for given in exclude:
+            patterns = {folder: _plain(given, folder) for folder in folders}
+            if not any(patterns.values()):
+                raise RegiontagError(f"the pattern {given!r} names nothing inside a folder that is added")
+            for folder, pattern in patterns.items():
+                if pattern and (located := self._roots.locate(folder)):
+                    self.changes[f"{'/'.join(located)}\t{pattern}"] = True
+        self._kept = {key: True for key, kept in (self._kept | self.changes).items() if kept}
+
+    def below(self, folder: str) -> Callable[[str], str | None] | None:
+        """For a POSIX path below the folder, the reason to leave it out, if there is one."""
+        rules = [
+            (sources.prefix(base), pattern, re.compile(fnmatch.translate(pattern.lstrip("/")), re.IGNORECASE))
+            for _, base, pattern in self._patterns()
+            if _overlap(base, folder)
+        ]
+
+        def reason(relative: str) -> str | None:
+            path = sources.join(folder, relative)
+            for base, pattern, expression in rules:
+                if path.startswith(base):
+                    inside = path[len(base) :].replace(base[-1], "/")
+                    if expression.match(inside if "/" in pattern else inside.rpartition("/")[2]):
+                        return f"excluded by {pattern}"
+            return None
+
+        return reason if rules else None
+
+    def _patterns(self) -> list[tuple[str, str, str]]:
+        """Each one's key, its folder on this machine, and the pattern."""
+        located = ((key, *key.rpartition("\t")[::2]) for key in self._kept)
+        return [(key, self._roots.path(base), pattern) for key, base, pattern in located]
+
+
+def _overlap(one: str, other: str) -> bool:
+    return sources.relative_to(one, other) is not None or sources.relative_to(other, one) is not None
+
+
+def _plain(pattern: str, folder: str) -> str:
+    """A name to match at any depth or, with a slash, a path from the folder. Empty if it lies outside."""
+    if os.path.isabs(os.path.expanduser(pattern)) or pattern.startswith(("./", "../", "s3://")):
+        if inside := sources.relative_to(sources.absolute(pattern), folder):
+            return f"/{inside}"
+        if os.path.exists(pattern) or not pattern.startswith(("/", "./")):
+            return ""
+    plain = pattern.replace(os.sep, "/").removeprefix("**/").removesuffix("/**").rstrip("/")
+    return plain.removeprefix(".") if plain.startswith("./") else plain
