@@ -1,7 +1,11 @@
 """JPEG, PNG, TIFF, WebP, GIF, BMP and AVIF, read by Pillow."""
 
+import io
 import re
+import struct
 import warnings
+from collections.abc import Callable
+from contextlib import suppress
 from typing import BinaryIO
 
 import numpy as np
@@ -11,13 +15,14 @@ from PIL import (
     GifImagePlugin,
     Image,
     ImageFile,
-    JpegImagePlugin,
     PngImagePlugin,
     TiffImagePlugin,
     WebPImagePlugin,
 )
 
 from regiontag_core.media.colour import LAB_SIGN_BITS
+from regiontag_core.media.jpeg import mended_jpeg, open_jpeg
+from regiontag_core.media.mending import mended_png, mended_webp
 from regiontag_core.media.orientation import exif_from_png_text, stated_orientation
 from regiontag_core.media.raster import (
     MEGAPIXEL_LIMITS,
@@ -41,6 +46,10 @@ _PLUGINS: dict[str, type[ImageFile.ImageFile]] = {
     "BMP": BmpImagePlugin.BmpImageFile,
     "AVIF": AvifImagePlugin.AvifImageFile,
 }
+_MENDERS = {"PNG": mended_png, "WebP": mended_webp}
+# What Pillow raises for a flaw in a file.
+_FLAWS = (OSError, SyntaxError, ValueError, IndexError, struct.error)
+_PADDING = bytes(16)
 _SHORTEST_DRAFT_SIDE = 768
 _LARGEST_PROGRESSIVE_DECODE = 64_000_000
 # AVIF's "colr" box and PNG's "cICP" chunk, of which Pillow reports neither.
@@ -58,8 +67,17 @@ def read_jpeg(stream: BinaryIO, box: Box | None, long_side: int = 0, default_ori
 
     A RAW file's preview stands for an original with another `long_side`, and may state no orientation.
     """
-    image = JpegImagePlugin.JpegImageFile(stream)
-    check_size(image.size, "JPEG")
+    # A copy that was broken off may be filled up with zeros, which the decoder would take for pixels.
+    stream.seek(-len(_PADDING), io.SEEK_END)
+    if stream.read() != _PADDING:
+        stream.seek(0)
+        with suppress(*_FLAWS):
+            return _read_jpeg(stream, box, long_side, default_orientation)
+    return _read_jpeg(_mended(stream, mended_jpeg), box, long_side, default_orientation)
+
+
+def _read_jpeg(stream: BinaryIO, box: Box | None, long_side: int, default_orientation: int) -> Raster:
+    image = open_jpeg(stream)
     width, height = image.size
     original_size = enlarged(image.size, long_side)
     orientation = _orientation(image)
@@ -68,7 +86,6 @@ def read_jpeg(stream: BinaryIO, box: Box | None, long_side: int = 0, default_ori
     left, top, right, bottom = stored_region(original_size, orientation, box)
     reduction = max(1, max(right - left, bottom - top) * width // original_size[0] // _SHORTEST_DRAFT_SIDE)
     if image.info.get("progressive") and width * height > _LARGEST_PROGRESSIVE_DECODE:
-        check_memory(2 * len(image.getbands()) * width * height)
         reduction = max(reduction, 4)  # Its coefficients already take most of the memory.
     image.draft(None, (max(1, width // reduction), max(1, height // reduction)))
     image.load()
@@ -77,6 +94,20 @@ def read_jpeg(stream: BinaryIO, box: Box | None, long_side: int = 0, default_ori
 
 def read_other(stream: BinaryIO, format_name: str) -> Raster:
     """Decodes the first frame or page."""
+    if format_name in _MENDERS:
+        with suppress(*_FLAWS):
+            return _read_other(stream, format_name)
+        stream = _mended(stream, _MENDERS[format_name])
+    return _read_other(stream, format_name)
+
+
+def _mended(stream: BinaryIO, mend: Callable[[bytes], bytes]) -> BinaryIO:
+    check_memory(4 * stream.seek(0, io.SEEK_END))  # The file, its pieces, and the copies made from them.
+    stream.seek(0)
+    return io.BytesIO(mend(stream.read()))
+
+
+def _read_other(stream: BinaryIO, format_name: str) -> Raster:
     head = stream.read(4096)
     stream.seek(0)
     image = _PLUGINS[format_name](stream)
