@@ -242,6 +242,29 @@ def test_huge_pictures_are_refused_from_their_headers(cards):
             decoded(content)
 
 
+@pytest.mark.parametrize("format_name", ["PNG", "TIFF", "BMP"])
+@pytest.mark.parametrize("size", [(1, 1_000_001), (1_000_001, 1)])
+def test_extreme_shapes_are_refused(format_name, size):
+    with pytest.raises(UnreadableFile, match="limit for a side is 1,000,000"):
+        decoded(saved(Image.new("L", size), format_name))
+
+
+def test_a_tile_far_larger_than_its_picture_is_refused():
+    content = tiff(CARD, tile=(48, 48), compression="zlib")
+    for tag in (322, 323):
+        content = content.replace(struct.pack("<HHII", tag, 4, 1, 48), struct.pack("<HHII", tag, 4, 1, 25600))
+    with pytest.raises(UnreadableFile, match=r"needs 2\.0 GB"):
+        decoded(content)
+
+
+@pytest.mark.parametrize("shape", [(3, 9000), (9000, 3), (63, 90_000), (90_000, 63)])
+def test_all_of_a_thin_picture_counts(shape):
+    pixels = np.zeros(shape, np.uint8)
+    lying = pixels if shape[0] < shape[1] else pixels.T
+    lying[len(lying) * 2 // 3 :, : max(shape) // 2] = 240
+    assert decoded(saved(pixels, "BMP")).rgb[..., 0].ravel().tolist() == [80] * 512 + [0] * 512
+
+
 @pytest.mark.parametrize(
     ("content", "cause"), [(b"", "empty"), (b"hello", "not a picture"), (b"%!PS-Adobe-3.0", "not a picture")]
 )

@@ -1,7 +1,9 @@
 """Stored pixels of any format, and the one way from them to a Picture."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -28,8 +30,12 @@ MEGAPIXEL_LIMITS = {
     "AVIF": 100,
     "JPEG XL": 64,
 }
+# Decoders take memory for each row and for each column. JPEG ends at 65,535, and libpng's default is this.
+_LONGEST_SIDE = 1_000_000
 _LARGEST_DECODE_BYTES = 1_700_000_000
 _STRIP_PIXELS = 1 << 22
+# Halving drops an odd row or column, which is much of a picture that is thinner than this at working size.
+_THIN_SIDE = 32
 
 # Exif orientation: whether to transpose, then whether to mirror left to right, and top to bottom.
 _TURNS = {
@@ -71,6 +77,8 @@ class Raster:
     def _shrunk(self, region: Box) -> np.ndarray:
         left, top, right, bottom = region
         width, height = working_size((right - left, bottom - top))
+        if min(width, height) < _THIN_SIDE:
+            return self._shrunk_thin(region, width, height)
         if (right - left) * (bottom - top) <= _STRIP_PIXELS:
             return resize(self.read(region), width, height)
         # Strip by strip, so that a large picture is never copied whole.
@@ -80,6 +88,25 @@ class Raster:
         strips = (self.read((left, y, right, min(y + step, bottom))) for y in range(top, bottom, step))
         reduced = [resize(strip, strip.shape[1] // factor, strip.shape[0] // factor) for strip in strips]
         return resize(np.concatenate(reduced), width, height)
+
+    def _shrunk_thin(self, region: Box, width: int, height: int) -> np.ndarray:
+        """Piece by piece along the long side, each piece giving a whole number of the result's pixels."""
+        left, top, right, bottom = region
+        count = math.ceil((right - left) * (bottom - top) / _STRIP_PIXELS)
+        across, down = (count, 1) if width > height else (1, count)
+        pieces = [
+            cv2.resize(self.read((x0, y0, x1, y1)), (piece_width, piece_height), interpolation=cv2.INTER_AREA)
+            for x0, x1, piece_width in _pieces(left, right, width, across)
+            for y0, y1, piece_height in _pieces(top, bottom, height, down)
+        ]
+        return np.concatenate(pieces, axis=int(width > height))
+
+
+def _pieces(start: int, end: int, shrunk_length: int, count: int) -> Iterator[tuple[int, int, int]]:
+    """Splits a span. Gives each piece's start, end and share of `shrunk_length`."""
+    scale = (end - start) / shrunk_length
+    for first, last in pairwise(shrunk_length * number // count for number in range(count + 1)):
+        yield start + round(first * scale), start + round(last * scale), last - first
 
 
 def array_raster(pixels: np.ndarray, white: float | None = None) -> Raster:
@@ -118,6 +145,11 @@ def check_size(size: Size, format_name: str) -> None:
         raise UnreadableFile(
             f"the picture has {size[0]:,} × {size[1]:,} pixels, and the limit for {format_name} is "
             f"{limit} megapixels; add a smaller copy"
+        )
+    if max(size) > _LONGEST_SIDE:
+        raise UnreadableFile(
+            f"the picture has {size[0]:,} × {size[1]:,} pixels, and the limit for a side is "
+            f"{_LONGEST_SIDE:,}; add a smaller copy"
         )
 
 

@@ -1,5 +1,6 @@
 """What starts as a TIFF: a picture that Pillow reads, one that it does not, or a camera's RAW file."""
 
+import math
 from typing import BinaryIO
 
 import numpy as np
@@ -20,6 +21,8 @@ def read_tiff(stream: BinaryIO, box: Box | None) -> Raster:
         if _is_raw(page):
             return read_raw(stream, box)
         check_size((page.imagewidth, page.imagelength), "TIFF")
+        if page.is_tiled:  # A tile is unpacked whole, and may be far larger than the picture.
+            check_memory(math.prod(page.chunks) * page.bitspersample // 8)
         if _is_beyond_pillow(page):
             return _read_samples(page, tiff.filehandle.size)
         # libtiff holds the whole file and one unpacked strip, beside Pillow's four bytes a pixel.
