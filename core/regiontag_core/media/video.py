@@ -13,12 +13,17 @@ from scenedetect.detectors import AdaptiveDetector
 from regiontag_core.errors import UnreadableFile
 from regiontag_core.media.keyframes import Candidate, Glimpse, Stretch
 from regiontag_core.media.shots import SHORTEST_SHOT, STAND_IN_TIME
-from regiontag_core.media.video_track import VideoTrack, open_track
+from regiontag_core.media.surveyed_track import SurveyedTrack
+from regiontag_core.media.video_clock import Landmark
+from regiontag_core.media.video_files import open_track
+from regiontag_core.media.video_track import VideoTrack
 from regiontag_core.vision.picture import Picture
 
 _KEYFRAME_SPACING = 5.0
 _SHORTEST_STRETCH = 1.0
 _LEAST_CHANGE = 2.0
+# As a share of a frame's contrast. Key frames of starved MPEG and WMV reach 0.17, and cuts start near 0.6.
+_LARGEST_REFRESH = 0.3
 _GLIMPSE_SIZE = 64, 36
 # A cut is judged from the changes between the frames around it, and from nothing earlier.
 _FRAMES_AFTER = 2
@@ -53,9 +58,20 @@ class _Moment(NamedTuple):
     is_cut: bool
 
 
-def probe_video(stream: BinaryIO) -> VideoInfo:
+def survey_video(stream: BinaryIO, known: Sequence[Landmark], most_bytes: int) -> tuple[list[Landmark], bool]:
+    """Reads about `most_bytes` on from the `known` landmarks. Gives all so far, and whether that was the end.
+
+    The functions below give the same results without landmarks, but then read from the start of the file.
+    MP4, MOV, MKV and WebM need none.
+    """
+    with open_track(stream, known, math.inf) as track:
+        return track.survey(known, most_bytes) if isinstance(track, SurveyedTrack) else ([], True)
+
+
+def probe_video(stream: BinaryIO, landmarks: Sequence[Landmark] = ()) -> VideoInfo:
     """Checks that a video can be decoded, and says how to split the work."""
-    with open_track(stream) as track:
+    # The last landmark's frame may be where the file was cut short.
+    with open_track(stream, landmarks[:-1], math.inf) as track:
         first = next(track.frames(0, math.inf), None)
         if first is None:
             raise UnreadableFile(_NO_FRAMES)
@@ -63,13 +79,13 @@ def probe_video(stream: BinaryIO) -> VideoInfo:
         duration = max(track.duration(), track.end_of(frame), 1 / track.frame_rate)
         window = min(
             _WINDOW_PIXELS / (frame.width * frame.height * min(track.frame_rate, 240)),
-            _WINDOW_BITS / (track.codec.bit_rate or 1),
+            _WINDOW_BITS / (track.bit_rate(duration) or 1),
             _LONGEST_WINDOW,
         )
         return VideoInfo(duration, max(0.5, round(window, 1)))
 
 
-def scan_window(stream: BinaryIO, start: float, end: float) -> WindowScan:
+def scan_window(stream: BinaryIO, start: float, end: float, landmarks: Sequence[Landmark] = ()) -> WindowScan:
     """The cuts and keyframes of the groups of pictures that begin in [start, end).
 
     Decoding can begin only at a key frame, so a window's borders move on to the next one, and three frames
@@ -78,7 +94,7 @@ def scan_window(stream: BinaryIO, start: float, end: float) -> WindowScan:
     """
     cuts: list[float] = []
     keyframes: list[tuple[float, Picture]] = []
-    with open_track(stream) as track:
+    with open_track(stream, landmarks, start) as track:
         stretch: Stretch | None = None
         first_frame = last_frame = None
         shot_began_here = start <= 0
@@ -128,6 +144,8 @@ def _moments(track: VideoTrack, start: float, end: float) -> Iterator[_Moment]:
     recent: deque[Glimpse] = deque(maxlen=_FRAMES_BEFORE + 1 + _FRAMES_AFTER)
     waiting: deque[tuple[av.VideoFrame, Glimpse]] = deque()
     frames_past_border = 0
+    # Not for MP4 and Matroska: decisions name their shots by start times that were found without this test.
+    may_refresh = isinstance(track, SurveyedTrack)
     for number, (time, frame) in enumerate(track.frames(start, end)):
         small = scaler.reformat(frame, *_GLIMPSE_SIZE, "bgr24", interpolation="FAST_BILINEAR", threads=1)
         glimpse = Glimpse.of(time, small.to_ndarray())
@@ -139,7 +157,8 @@ def _moments(track: VideoTrack, start: float, end: float) -> Iterator[_Moment]:
         if len(waiting) > _FRAMES_AFTER:
             run = tuple(recent)
             is_cut = len(run) == recent.maxlen and (
-                (_jumps(run) and not _is_flash(run)) or _leaves_black(run)
+                (_jumps(run) and not _is_flash(run) and not (may_refresh and _is_refresh(run)))
+                or _leaves_black(run)
             )
             yield _Moment(*waiting.popleft(), run, is_cut)
         frames_past_border += time >= track.next_key_time
@@ -170,6 +189,12 @@ def _is_flash(run: Sequence[Glimpse]) -> bool:
     """Whether the picture on one side of the jump comes back on the other."""
     before, after = run[:_FRAMES_BEFORE], run[_FRAMES_BEFORE:]
     return any(3 * earlier.distance(later) < after[0].change for earlier in before for later in after)
+
+
+def _is_refresh(run: Sequence[Glimpse]) -> bool:
+    """Whether the jump is the same picture coded anew, as at each key frame of an old codec short of bits."""
+    before, after = run[_FRAMES_BEFORE - 1], run[_FRAMES_BEFORE]
+    return after.change < _LARGEST_REFRESH * max(before.contrast, after.contrast)
 
 
 def _leaves_black(run: Sequence[Glimpse]) -> bool:

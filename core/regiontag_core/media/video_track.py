@@ -1,10 +1,9 @@
-"""A video file's picture track: its frames by time, and a frame as a Picture."""
+"""A video's picture track: its frames by the times that the file states, and a frame as a Picture."""
 
 import math
 import struct
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from typing import BinaryIO
+from contextlib import suppress
 
 import av
 from av.container import InputContainer
@@ -13,15 +12,13 @@ from av.video.reformatter import VideoReformatter
 
 from regiontag_core.errors import UnreadableFile
 from regiontag_core.media.colour import code_points_to_srgb
-from regiontag_core.media.decoding import decoding
-from regiontag_core.media.kinds import HEAD_BYTES, format_of
 from regiontag_core.media.raster import orientation_of_turns, upright, upright_size, working_size
 from regiontag_core.vision.picture import Picture
 
 _LARGEST_FRAME = 8192 * 4320
 _LONGEST_CREDIBLE_SECONDS = 24 * 3600
-# Playlists and other formats that name further files are never tried, and no protocol may be opened.
-_OPEN_OPTIONS = {"format_whitelist": "mov,matroska", "protocol_whitelist": "none"}
+# How FFmpeg reports damaged data. Its older decoders and demuxers return -1 or EINVAL for it.
+_DAMAGE = (av.InvalidDataError, av.EOFError, av.PermissionError, av.ArgumentError, av.PatchWelcomeError)
 
 
 class VideoTrack:
@@ -57,6 +54,10 @@ class VideoTrack:
 
     def time(self, timestamp: int) -> float:
         return round(timestamp * self._tick - self._origin, 6)
+
+    def bit_rate(self, duration: float) -> float:
+        """Bits a second, or 0 if the file does not say."""
+        return self.codec.bit_rate or 0
 
     def end_of(self, item: av.VideoFrame | av.Packet) -> float:
         """When a frame stops being shown."""
@@ -96,17 +97,20 @@ class VideoTrack:
 
     def _packets(self) -> Iterator[av.Packet]:
         """Up to the end of the file, or to where it was cut short."""
-        with suppress(av.InvalidDataError, av.EOFError):
+        # PyAV may raise IndexError after the last packet if a stream began late, as a DVD's subtitles do.
+        with suppress(*_DAMAGE, IndexError):
             yield from (packet for packet in self._container.demux(self._track) if packet.size)
 
     def _decode(self, packet: av.Packet | None, first_time: float) -> Iterator[tuple[float, av.VideoFrame]]:
-        try:
-            frames = self.codec.decode(packet)
-        except av.InvalidDataError:
-            return  # Players also carry on after a damaged packet.
-        for frame in frames:
+        for frame in self._frames_of(packet):
             if frame.pts is not None and (time := self.time(frame.pts)) >= first_time:
                 yield time, frame
+
+    def _frames_of(self, packet: av.Packet | None) -> list[av.VideoFrame]:
+        try:
+            return self.codec.decode(packet)
+        except _DAMAGE:
+            return []  # Players also carry on after a damaged packet.
 
     def picture(self, frame: av.VideoFrame) -> Picture:
         """The frame as a player shows it, at working size."""
@@ -129,15 +133,3 @@ def _orientation(frame: av.VideoFrame) -> int:
     if abs(b) > abs(a):
         return orientation_of_turns(True, c < 0, b < 0)
     return orientation_of_turns(False, a < 0, d < 0)
-
-
-@contextmanager
-def open_track(stream: BinaryIO) -> Iterator[VideoTrack]:
-    """Opens an MP4, MOV, MKV or WebM in a seekable stream."""
-    with decoding(stream, "video") as source:
-        head = source.read(HEAD_BYTES)
-        if format_of(head) not in ("video", "audio") and head[4:8] not in (b"free", b"skip", b"pnot"):
-            raise UnreadableFile("the file is not an MP4, MOV, MKV or WebM video")
-        source.seek(0)
-        with av.open(source, "r", container_options=_OPEN_OPTIONS, metadata_errors="replace") as container:
-            yield VideoTrack(container)
