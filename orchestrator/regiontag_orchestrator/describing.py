@@ -105,10 +105,15 @@ class Describer:
         pages = {item: page for page, items in self._videos.items() for item in items}
         self._shots = {item: shots for item in pages if (shots := read_shots(self._store, item)) is not None}
         unsplit = sorted(self._untried(pages.keys() - self._shots.keys()))
-        unprobed = [item for item in unsplit if not self._store.exists(video_key(item, "info"))]
-        self._runner.run(
-            "probe", len(unprobed), (Task("probe", [item], {}, {"page": pages[item]}) for item in unprobed)
-        )
+        unprobed = unsplit
+        # A task reads only so much of a long video, and the next one goes on from there.
+        while unprobed := [
+            item
+            for item in unprobed
+            if item not in self._runner.unusable and not self._store.exists(video_key(item, "info"))
+        ]:
+            probes = (Task("probe", [item], {}, {"page": pages[item]}) for item in unprobed)
+            self._runner.run("probe", len(unprobed), probes)
         windows = {item: self._windows(item) for item in unsplit if item not in self._runner.unusable}
         tasks = [
             Task("shots", [item], window, {"page": pages[item]})

@@ -11,6 +11,8 @@ from regiontag_core import sources
 #: Files without the extension of a picture or video that turned out to be neither are remembered, so that
 #: a rescan need not open them.
 OTHER = "other"
+#: What such a file has in place of sidecars. Without it, the file was judged before AVI and MPEG were read.
+NO_HOME_VIDEO = "no home video"
 
 
 class File(NamedTuple):

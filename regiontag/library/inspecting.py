@@ -5,14 +5,13 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import BinaryIO
 
-from regiontag.library.files import OTHER, File
+from regiontag.library.files import NO_HOME_VIDEO, OTHER, File
 from regiontag.records import Failure
 from regiontag_core import sources
 from regiontag_core.media.identity import content_id
-from regiontag_core.media.kinds import kind_of, sniff
+from regiontag_core.media.kinds import HEAD_BYTES, is_sound, kind_of, sniff
 
-#: Cameras write their dates before the maker's notes and the thumbnail.
-_EXIF_BYTES = 4096
+#: Cameras write their dates near the start, before the maker's notes and the thumbnail.
 _DATE = re.compile(rb"[12]\d{3}:\d\d:\d\d \d\d:\d\d:\d\d")
 
 
@@ -26,12 +25,12 @@ def inspect(path: str, size: int, modified: int) -> File:
 
 
 def identify(stream: BinaryIO, path: str, size: int, modified: int) -> File:
-    head, claimed = stream.read(_EXIF_BYTES), kind_of(path)
+    head, claimed = stream.read(HEAD_BYTES), kind_of(path)
     # The content decides, except that a RAW file looks like a TIFF, and some RAW files like nothing.
     found = sniff(head)
     kind = claimed if found is None or (claimed, found) == ("raw", "photo") else found
-    if kind in (None, "sidecar"):
-        return File("", OTHER, size, modified)
+    if kind in (None, "sidecar") or is_sound(path):
+        return File("", OTHER, size, modified, NO_HOME_VIDEO)
     if not head or (found is None and kind == "photo"):
         problem = "is not a picture in any known format" if head else "is empty"
         return File("", str(kind), size, modified, error=problem)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from regiontag.library.exclusions import Exclusions
-from regiontag.library.files import OTHER, Files
+from regiontag.library.files import NO_HOME_VIDEO, OTHER, Files
 from regiontag.library.inspecting import inspect
 from regiontag.library.library import Library
 from regiontag.library.lineage import Lineage
@@ -20,7 +20,7 @@ from regiontag.records import Added
 from regiontag.tagfiles.namesakes import is_sidecar
 from regiontag_core import sources
 from regiontag_core.errors import RegiontagError
-from regiontag_core.media.kinds import kind_of
+from regiontag_core.media.kinds import may_be_video
 from regiontag_core.media.skipping import reason_on_path
 from regiontag_core.store.opening import in_bucket
 from regiontag_orchestrator.manifest import Progress
@@ -156,10 +156,10 @@ class Scan:
             if error or size != known_size or modified != known_time:
                 yield path
             elif kind == OTHER:
-                if kind_of(path) in (None, "sidecar"):
-                    self._skipped[_NOT_MEDIA] += 1
-                else:  # It was passed over by a release that did not know its format.
+                if sidecars != NO_HOME_VIDEO and may_be_video(path):
                     yield path
+                else:
+                    self._skipped[_NOT_MEDIA] += 1
             elif (keywords and key not in histories) or (
                 (sidecars or self.sidecars.searched) and sidecars != self.sidecars.stamp(path)
             ):
