@@ -27,7 +27,7 @@ class FileEdit(NamedTuple):
     def embedded(self) -> Embedded:
         """As the file has them now."""
         if package := package_around(self.path):
-            raise RegiontagError(f"is not written to: it lies in {package}")
+            raise RegiontagError(f"lies in {package}, where nothing is written")
         try:
             with open(self.path, "rb") as stream:
                 return read_embedded(stream, self.history.entries)

@@ -106,10 +106,12 @@ def _by_file(rows: Iterable[Row]) -> dict[tuple[str, str], dict[tuple[_Cells, Ce
     """For each name and start, its distinct rows with their lines. Equal rows share their memory."""
     files: dict[tuple[str, str], dict[tuple[_Cells, Cell | None], int]] = {}
     shared = functools.lru_cache(1 << 16)(lambda content: content)
+    repeats = Counter[str]()
     for row in rows:
         contents = files.setdefault((row.path, row.start), {})
-        contents.setdefault(shared((row.cells, row.rejected)), row.line)
-        if len(contents) > MAX_TAGS_A_PICTURE:
+        contents.setdefault(content := shared((row.cells, row.rejected)), row.line)
+        repeats[row.path] += contents[content] != row.line
+        if len(contents) > MAX_TAGS_A_PICTURE or repeats[row.path] > 10 * MAX_TAGS_A_PICTURE:
             raise BadLine(row.line, _TOO_MANY)
     if files and not any(cells for contents in files.values() for cells, _ in contents):
         first = min(next(iter(files.values())).values())
@@ -154,7 +156,7 @@ def _tags(cells: _Cells, at_commas: bool) -> list[str]:
 
 def _seconds(line: int, start: str) -> float | None:
     """A spreadsheet may have put its decimal comma in."""
-    if start and not re.fullmatch(r"\d{1,9}([.,]\d*)?", start):
+    if start and not re.fullmatch(r"\d{1,9}([.,]\d*)?([eE][+-]?0?\d)?", start):
         raise BadLine(line, f"the start {start[:30]!r} is not a number of seconds.")
     return float(start.replace(",", ".")) if start else None
 

@@ -82,7 +82,7 @@ class XmpDocument:
             _append_items(items, [entry for entry in wanted if entry not in known])
 
     def order_subjects(self) -> None:
-        """Makes `dc:subject` an rdf:Seq, which is all that PhotoPrism read before 2026. Others take both."""
+        """Makes `dc:subject` an rdf:Seq, the only kind that older PhotoPrism reads. Others take both."""
         self._list(*_FIELDS[0]).tag = f"{_RDF}Seq"
 
     def to_bytes(self) -> bytes:

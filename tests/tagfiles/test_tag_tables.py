@@ -78,6 +78,7 @@ def test_rows_that_repeat_themselves_are_one(read):
     ("make", "message"),
     [
         (lambda: "path,tag\n" + "".join(f"a.jpg,t{n}\n" for n in range(6000)), "line 5002: .* 5,000 tags"),
+        (lambda: "path,tag\n" + "a.jpg,t\n" * 60_000, "line 50003: .* 5,000 tags"),
         (lambda: "path,tags\na.jpg" + ",t" * 600_000, "line 2: this row is longer"),
         (lambda: '{"path": "a.jpg", "tags": [' + '"t",' * 600_000 + '"t"]}', "line 1: this row is longer"),
     ],
