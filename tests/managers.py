@@ -36,11 +36,8 @@ def save(sidecar, *tags, manager="digikam"):
 
 
 def write(sidecar, **entries):
-    lists = (
-        f"<{NAMES[field]}><rdf:Bag>{''.join(f'<rdf:li>{each}</rdf:li>' for each in words)}</rdf:Bag></{NAMES[field]}>"
-        for field, words in entries.items()
-        if words
-    )
+    items = {NAMES[field]: "</rdf:li><rdf:li>".join(words) for field, words in entries.items() if words}
+    lists = (f"<{name}><rdf:Bag><rdf:li>{text}</rdf:li></rdf:Bag></{name}>" for name, text in items.items())
     sidecar.write_text(_DOCUMENT.format("".join(lists)), encoding="utf-8")
 
 

@@ -24,6 +24,13 @@ class FileEdit(NamedTuple):
     keywords: KeywordEdit
     history: History
 
+    @property
+    def is_news(self) -> bool:
+        """False if the file had all of it at the last scan. Then it is no failure that it cannot be read."""
+        return bool(self.keywords.remove) or not all(
+            map(Holdings(self.history.entries).whole, self.keywords.add)
+        )
+
     def embedded(self) -> Embedded:
         """As the file has them now."""
         if package := package_around(self.path):

@@ -28,7 +28,8 @@ def export_for_exiftool(
         try:
             row = plan_row(edit.path, edit.embedded(), edit.keywords, with_iptc=with_iptc)
         except RegiontagError as error:
-            log.warning("%s has no row: it %s", edit.path, error)
+            if edit.is_news:
+                log.warning("%s has no row: it %s", edit.path, error)
             continue
         if row:
             rows.append(row)

@@ -44,7 +44,7 @@ def export_sidecars(
             try:
                 planned += _plan(edit, finder, manager)
             except RegiontagError as error:
-                done.failures.append(Failure(edit.path, str(error)))
+                done.failures += [Failure(edit.path, str(error))] if edit.is_news else []
         made += _write(library, journal, start, planned, done.failures) if write and planned else planned
     if write:
         catch_up(library, dict.fromkeys(each.edit.path for each in made))
@@ -81,15 +81,10 @@ def _write(
     library: Library, journal: Journal, page: int, planned: list[_Write], failures: list[Failure]
 ) -> list[_Write]:
     """Plans and journal come first, so an export that is cut short can be undone, and makes no voter."""
-    plans = [
-        (
-            edit.path,
-            sidecar_plan(place, change.after, edit.history)._replace(
-                exported=apart_from(change.added, edit.history.own)
-            ),
-        )
-        for edit, place, change in planned
-    ]
+    plans = []
+    for edit, place, change in planned:
+        plan = sidecar_plan(place, change.after, edit.history)
+        plans.append((edit.path, plan._replace(exported=apart_from(change.added, edit.history.own))))
     marks = record_plans(library, plans)
     entries = [Entry.of(library, edit, place, change, marks[edit.path]) for edit, place, change in planned]
     journal.save(page, entries)
@@ -103,11 +98,8 @@ def _write(
             failed.append(each)
     if failed:
         journal.save(page, [entry for _, entry in made])
-        _forget_plans(
-            library,
-            failed,
-            [key for path in marks.keys() - {each.edit.path for each, _ in made} for key in marks[path]],
-        )
+        untouched = marks.keys() - {each.edit.path for each, _ in made}
+        _forget_plans(library, failed, [key for path in untouched for key in marks[path]])
     return [each for each, _ in made]
 
 

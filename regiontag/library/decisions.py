@@ -18,7 +18,11 @@ def decide(library: Library, decisions: Iterable[Decision]) -> list[Decision]:
     """Records all the decisions or none, and returns those that would undo them."""
     asked = [Decision(each.id, checked_tag(each.tag), each.accepted) for each in decisions]
     files = library.files
-    items = {files.picture_of(item_of(each.id)) for each in asked}
+    known = by_picture(library.catalogue, "decisions", files)
+    for decision in asked:
+        if tag_record_key(decision.id, decision.tag) not in known and not _is_known(library, decision.id):
+            raise RegiontagError(f"the collection has no photo or shot {decision.id}")
+    items = {files.picture_of(library.latest_version(item_of(each.id))) for each in asked}
     catch_up(library, [path for item in items for path in files.all_paths(item)])
     files = library.files
     known, changes, undo = by_picture(library.catalogue, "decisions", files), TagChanges(library, files), {}
@@ -26,8 +30,6 @@ def decide(library: Library, decisions: Iterable[Decision]) -> list[Decision]:
         item = library.latest_version(item_of(decision.id))
         subject = item + decision.id[32:] if files.picture_of(item) == item else files.picture_of(item)
         key = tag_record_key(subject, decision.tag)
-        if key not in known and not _is_known(library, subject, decision.id):
-            raise RegiontagError(f"the collection has no photo or shot {decision.id}")
         changes.decide(subject, decision.tag, decision.accepted)
         undo[key] = Decision(subject, decision.tag, known[key][1] if key in known else None)
     changes.write()
@@ -89,10 +91,10 @@ def all_decisions(library: Library) -> list[Decision]:
     ]
 
 
-def _is_known(library: Library, subject: str, asked: str) -> bool:
-    """An edited video has not been split yet, so its shots are known by the id that was `asked` for."""
+def _is_known(library: Library, subject: str) -> bool:
     item = item_of(subject)
-    return item in library.files.paths_of and (subject == item or library.times(asked)[0] is not None)
+    is_there = library.files.has(library.latest_version(item))
+    return is_there and (subject == item or library.times(subject)[0] is not None)
 
 
 def _covers(start: float | None, end: float | None, time: float | None) -> bool:

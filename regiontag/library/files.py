@@ -30,6 +30,11 @@ class File(NamedTuple):
     dates: Sequence[str] = ()
 
     @property
+    def state(self) -> tuple[int, int, str, str]:
+        """Differs if the file or a sidecar of it has been touched."""
+        return self.size, self.modified, self.sidecars, self.error
+
+    @property
     def taken(self) -> set[str]:
         """The dates, less those of a clock that was never set."""
         return {date for date in self.dates if not date.endswith((":01:01 00:00:00", ":01:01 12:00:00"))}

@@ -9,8 +9,9 @@ from regiontag.library.files import NO_HOME_VIDEO, OTHER, File
 from regiontag.records import Failure
 from regiontag_core import sources
 from regiontag_core.media.identity import content_id
-from regiontag_core.media.kinds import HEAD_BYTES, is_sound, kind_of, sniff
+from regiontag_core.media.kinds import HEAD_BYTES, format_of, is_sound, kind_of, sniff
 
+_HEIF_HEAD_BYTES = 1 << 15
 #: Cameras write their dates near the start, before the maker's notes and the thumbnail.
 _DATE = re.compile(rb"[12]\d{3}:\d\d:\d\d \d\d:\d\d:\d\d")
 
@@ -34,6 +35,8 @@ def identify(stream: BinaryIO, path: str, size: int, modified: int) -> File:
     if not head or (found is None and kind == "photo"):
         problem = "is not a picture in any known format" if head else "is empty"
         return File("", str(kind), size, modified, error=problem)
+    if format_of(head) in ("HEIF", "AVIF"):  # Their Exif follows a list of tiles.
+        head += stream.read(_HEIF_HEAD_BYTES)
     dates = sorted({date.decode() for date in _DATE.findall(head)})
     return File(content_id(stream), str(kind), size, modified, dates=dates)
 

@@ -47,7 +47,7 @@ class Lineage:
 
     def record(self, read: Sequence[Found]) -> None:
         changes = TagChanges(self._library, self._files)
-        edits = self._edits(read, changes)
+        edits = self._edits(read)
         for found in read:
             path, file, before = found.path, found.file, self._files.record(found.path)
             key = self._files.keys.get(path) or "/".join(self._roots.locate(path) or ())
@@ -89,15 +89,10 @@ class Lineage:
     def _origin(self, found: Found, before: File | None, is_edit: bool) -> str | None:
         """The path at which the collection knew this very file, if it did. Counts the file."""
         if before and before.kind != OTHER:
-            same = (before.item, before.sidecars) == (found.file.item, found.file.sidecars)
-            if same and (before.size, before.modified, before.error) == (
-                found.file.size,
-                found.file.modified,
-                "",
-            ):
-                self._added.unchanged += 1
-            else:
-                self._added.changed += 1
+            # A file is also read only to record its fields.
+            is_unchanged = before.state == found.file.state
+            self._added.unchanged += is_unchanged
+            self._added.changed += not is_unchanged
             return found.path if is_edit or before.item == found.file.item else None
         for path in self._unseen.get(found.file.item, ()):
             root = self._files.keys[path].partition("/")[0]
@@ -120,7 +115,7 @@ class Lineage:
         history, change = history.following(found.reading, moved=origin not in (None, found.path))
         return replace(history, owns_shared=found.owns_shared), change
 
-    def _edits(self, read: Sequence[Found], changes: TagChanges) -> dict[str, tuple[str, str]]:
+    def _edits(self, read: Sequence[Found]) -> dict[str, tuple[str, str]]:
         """The paths whose picture was edited, each with its item before and after.
 
         The others hold another picture under the old name, after a renumbering or on a reused camera card.
@@ -143,13 +138,12 @@ class Lineage:
 
             history = self.history(found.path)
             planned = {plan.instance for plan in history.plans if plan.instance and not plan.reverts}
-            if found.reading.instance in planned or not (history.keywords or before.item in tagged):
+            if found.reading.instance in planned:
                 return True
             if not (same := shows_the_same(self._library, before, found.path, found.file)):
                 log.info("%s is now another picture, so it does not get the old one's tags", found.path)
             return same
 
-        tagged = changes.items_with_records() if doubtful else set()
         verdicts = self._readers.map(lambda pair: is_edit(*pair), doubtful)
         return {
             found.path: (before.item, found.file.item)

@@ -94,9 +94,6 @@ class TagChanges:
             for key in self._records(table, item) if table != "exported" else ():
                 self._set(table, key, None)
 
-    def items_with_records(self) -> set[str]:
-        return {item for table in ITEM_TABLES for item, records in self._index(table).items() if records}
-
     def _companions(self, item: str) -> list[str]:
         """Their items, except one that is also a picture of its own elsewhere."""
         items = (self._files.media[path].item for path in self._files.companions_of.get(item, ()))

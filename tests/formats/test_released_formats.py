@@ -10,10 +10,10 @@ import pytest
 
 from regiontag import Collection
 
+ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
 
-@pytest.mark.parametrize(
-    "archive", sorted(Path(__file__).parent.glob("*.tar.xz")), ids=lambda path: path.name
-)
+
+@pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: path.name)
 def test_a_released_collection_opens_whole(archive, tmp_path):
     with tarfile.open(archive) as stored:
         stored.extractall(tmp_path, filter="data")
@@ -45,3 +45,13 @@ def test_a_released_collection_opens_whole(archive, tmp_path):
         assert "indoors" in collection.ignore()
         after = proposed(collection.annotate())
         assert after["cat-4.jpg", None] == {"Animals|cat"} and "café" not in after["coffee-3.jpg", None]
+
+
+@pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: path.name)
+def test_a_released_collections_export_is_undone_where_its_photos_are_now(archive, tmp_path):
+    with tarfile.open(archive) as stored:
+        stored.extractall(tmp_path, filter="data")
+    sidecar = tmp_path / "photos/cat-4.jpg.xmp"
+    with Collection(tmp_path / "collection") as collection:
+        collection.add(tmp_path / "photos", method="texture-only")
+        assert collection.undo_export() == [str(sidecar)] and not sidecar.exists()

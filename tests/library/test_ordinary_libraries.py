@@ -11,7 +11,7 @@ import pillow_heif
 import pytest
 from PIL import Image, ImageEnhance
 
-from regiontag import RegiontagError
+from regiontag import Decision, RegiontagError
 from tests import managers
 from tests.managers import CHEAP, changes, fields, tags_of
 from tests.support import records, run
@@ -242,3 +242,12 @@ def test_a_percentage_for_a_score_is_refused_and_decides_nothing(collection, lib
         with pytest.raises(RegiontagError, match=r"for 90%, give 0\.9"):
             attempt()
     assert not collection.decisions()
+
+
+def test_a_decision_goes_to_the_picture_that_was_shown_whatever_became_of_its_file(collection, photos, corel):
+    collection.add(photos, **CHEAP)
+    shown = [each.id for each in collection.entries()]
+    corel(300).reduce(2).save(photos / "a.jpg")
+    corel(5).save(photos / "b.jpg")
+    collection.decide(Decision(id, "seen", True) for id in shown)
+    assert tags_of(collection) == {"a.jpg": ["seen"], "b.jpg": [], "c.jpg": ["seen"]}

@@ -194,3 +194,10 @@ def test_a_backup_does_not_tag_another_photo_under_the_old_name(collection, phot
             each.add(photos, **CHEAP)
             each.restore_decisions(lines)
             assert tags_of(each)["a.jpg"] == [] and len(each.decisions()) == 1
+
+
+def test_a_missing_photo_fails_an_export_only_if_it_had_something_to_gain(exported, photos):
+    (photos / "b.jpg").unlink()
+    assert not exported.export_sidecars(write=True).failures
+    exported.accept(photos / "b.jpg", "third")
+    assert [each.cause for each in exported.export_sidecars(write=True).failures] == ["is missing"]

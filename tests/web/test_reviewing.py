@@ -27,7 +27,7 @@ def test_proposals_are_ranked_and_the_threshold_is_inclusive():
 def test_following_decisions_equals_filtering_afresh(tables):
     index = index_of(SCORES)
     for decided in tables:
-        index.follow({f"{id}\t{tag}": [tag, True] for id, tag in decided})
+        index.follow({f"{id}\t{tag}" for id, tag in decided})
         for tag in ("Cat", "dog"):
             assert index.ranks(tag) == sorted(
                 (-tags[tag], id)
