@@ -17,6 +17,14 @@ class Outage(RegiontagError):
     """A store, broker or source cannot be reached now, and may be later."""
 
 
+class StoreFull(RegiontagError):
+    """The collection's disk or bucket has no room. Deleting still works."""
+
+
+class AccessDenied(RegiontagError):
+    """The S3 server knows the user, who may not do this."""
+
+
 class MissingObject(RegiontagError):
     """A stored object is absent or damaged."""
 

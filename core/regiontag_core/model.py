@@ -4,6 +4,7 @@ import hashlib
 import os
 from pathlib import Path
 
+from regiontag_core.durable import sync_folder
 from regiontag_core.errors import ModelUnavailable
 from regiontag_core.user_cache import cache_folder
 
@@ -55,6 +56,7 @@ def install_model(data: bytes) -> None:
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
+    sync_folder(path.parent)
 
 
 def _model_path() -> Path:

@@ -8,9 +8,12 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 from regiontag_core.errors import MissingObject, RegiontagError
+from regiontag_core.store.private_ids import open_marker, search_folder, search_of, search_of_key
 
 if TYPE_CHECKING:
     from regiontag_core.arrays import Arrays
+
+MARKER = "regiontag-collection.json"
 
 _KEY = re.compile(r"(?:[a-z0-9][a-z0-9._-]*/)*[a-z0-9][a-z0-9._-]*")
 #: Up to this many keys, asking for each is cheaper than a listing.
@@ -48,7 +51,7 @@ class Store(ABC):
 
     @abstractmethod
     def upload(self, key: str, stream: BinaryIO, size: int) -> None:
-        """`put` for something too large to hold in memory."""
+        """`put` for something too large to hold in memory. An `OSError` is the stream's own."""
 
     @abstractmethod
     def get(self, key: str) -> bytes: ...
@@ -77,7 +80,13 @@ class Store(ABC):
         if len(wanted) <= _FEW_KEYS:
             return {name for name in wanted if not self.exists(fanned(folder, name))}
         wanted.difference_update(key.rpartition("/")[2] for key in self.keys(folder))
-        return wanted
+        private = {
+            key
+            for search in set(map(search_of, wanted))
+            if search
+            for key in self.keys(search_folder(search))
+        }
+        return {name for name in wanted if fanned(folder, name) not in private} if private else wanted
 
     def put_json(self, key: str, value: Any, *, durable: bool = False) -> None:
         self.put(key, to_json(value), durable=durable)
@@ -106,13 +115,24 @@ class Store(ABC):
             raise self._discard(key)
         return safetensors.numpy.load(tensors)
 
+    def _take_back_if_late(self, key: str) -> None:
+        """A task may outlive its search, whose marker is deleted before its folder is listed and emptied."""
+        if (search := search_of_key(key)) and not self.exists(open_marker(search)):
+            self.delete([key])
+            raise MissingObject(open_marker(search))
+
     def _discard(self, key: str) -> MissingObject:
         self.delete([key])
         return MissingObject(key, "damaged")
 
 
 def fanned(folder: str, name: str) -> str:
-    """Spreads a folder's objects over 256 subfolders, since some file systems limit a folder's size."""
+    """Spreads a folder's objects over 256 subfolders, since some file systems limit a folder's size.
+
+    What belongs to one search goes in that search's folder instead.
+    """
+    if search := search_of(name):
+        return f"{search_folder(search)}/{folder.replace('/', '.')}.{name}"
     return f"{folder}/{name[:2]}/{name}"
 
 

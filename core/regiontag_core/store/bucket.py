@@ -9,7 +9,7 @@ from minio.error import S3Error
 
 from regiontag_core.errors import MissingObject, RegiontagError
 from regiontag_core.store import s3
-from regiontag_core.store.base import Store, Stored, checked
+from regiontag_core.store.base import MARKER, Store, Stored, checked
 
 
 class BucketStore(Store):
@@ -21,9 +21,15 @@ class BucketStore(Store):
     def has_bucket(self) -> bool:
         with s3.translated(self.location):
             try:
-                return s3.client().bucket_exists(self._bucket)
+                # Not HeadBucket, which a user who is limited to a prefix may not ask.
+                s3.read(self._bucket, self._name(MARKER))
+            except S3Error as error:
+                if error.code not in ("NoSuchBucket", "NoSuchKey"):
+                    raise
+                return error.code == "NoSuchKey"
             except ValueError as error:
                 raise RegiontagError(f"{self.location}: {error}") from None
+        return True
 
     def make_bucket(self) -> None:
         with s3.translated(self.location):
@@ -48,6 +54,7 @@ class BucketStore(Store):
             s3.client().put_object(
                 self._bucket, self._name(key), stream, size, part_size=part_size, num_parallel_uploads=1
             )
+        self._take_back_if_late(key)
 
     def get(self, key: str) -> bytes:
         with s3.translated(self.location, key):

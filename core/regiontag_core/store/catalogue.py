@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from regiontag_core.errors import MissingObject, RegiontagError
+from regiontag_core.errors import MissingObject, RegiontagError, StoreFull
 from regiontag_core.store.base import Store
 from regiontag_core.store.layout import CATALOGUE
 
@@ -78,14 +78,18 @@ class Catalogue:
                 self.compact()
 
     def compact(self, grace: float = GRACE_SECONDS) -> None:
-        """Replaces the segments that were read by one, and deletes those replaced over `grace` ago."""
+        """Replaces the segments that were read by one, and deletes those replaced over `grace` ago.
+
+        It only saves time, so a store with no room for the new segment is no error.
+        """
         self.refresh()
         stored = {each.key: each.modified for each in self._store.objects(CATALOGUE)}
         if len(self._folded - self._replaced) > 1:
             replaces = sorted((self._folded | self._replaced) & stored.keys())
             key = f"{CATALOGUE}/{self._new_stamp()}{_COMPACTED}"
-            self._append(key, self._winning_writes(), replaces)
-            stored[key] = time.time()
+            with contextlib.suppress(StoreFull):
+                self._append(key, self._winning_writes(), replaces)
+                stored[key] = time.time()
         settled = [
             key for key, at in stored.items() if key.endswith(_COMPACTED) and at <= time.time() - grace
         ]

@@ -1,18 +1,24 @@
 """A store in a folder."""
 
 import contextlib
+import errno
 import io
 import os
 import secrets
-import shutil
+import stat
+import sys
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
-from regiontag_core.errors import MissingObject, Outage, RegiontagError
+from regiontag_core.durable import sync_folder
+from regiontag_core.errors import MissingObject, Outage, RegiontagError, StoreFull
 from regiontag_core.store.base import Store, Stored, checked
+from regiontag_core.store.private_ids import SEARCHES
 
 #: Writes in progress. A killed process leaves one behind, for `gc`.
 SCRATCH = "scratch"
+OWNER_ONLY = 0o700
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class FolderStore(Store):
@@ -54,7 +60,8 @@ class FolderStore(Store):
         for key in keys:
             with contextlib.suppress(FileNotFoundError):
                 os.unlink(self._path(key))
-            if key.startswith("jobs/"):  # Each job has a folder, and empty ones would slow every listing.
+            # Each job and search has a folder, and empty ones would slow every listing.
+            if key.startswith(("jobs/", f"{SEARCHES}/")):
                 with contextlib.suppress(OSError):
                     os.rmdir(os.path.dirname(self._path(key)))
 
@@ -73,24 +80,46 @@ class FolderStore(Store):
                 yield f"{folder}/{entry.name}", entry
 
     def _write(self, key: str, stream: BinaryIO, durable: bool) -> None:
-        target, draft = self._path(key), self._path(f"{SCRATCH}/{secrets.token_hex(12)}")
         self._require_folder()
+        target, draft, mode = self._path(key), self._path(f"{SCRATCH}/{secrets.token_hex(12)}"), self._mode()
+        # Not through `os.makedirs`, which gives its mode to the last folder only.
+        folders = [
+            os.path.join(self.location, *key.split("/")[:depth]) for depth in range(key.count("/") + 1)
+        ]
+        unread: OSError | None = None
         try:
-            for path in (draft, target):
-                os.makedirs(os.path.dirname(path), exist_ok=True)
-            with open(draft, "wb") as out:
-                shutil.copyfileobj(stream, out, 1 << 22)
+            for folder in (os.path.dirname(draft), *folders[1:]):
+                with contextlib.suppress(FileExistsError):
+                    os.mkdir(folder, mode)
+            with open(draft, "wb", opener=lambda path, flags: os.open(path, flags, mode & 0o666)) as out:
+                if unread := _copy(stream, out):
+                    raise unread
                 if durable:
                     out.flush()
                     os.fsync(out.fileno())
             os.replace(draft, target)
+            if durable:
+                for folder in reversed(folders):  # Any of them may be new, by this write or by another.
+                    sync_folder(folder)
         except OSError as error:
-            with contextlib.suppress(OSError):
-                os.unlink(draft)
-            raise RegiontagError(
+            if error is unread:
+                raise
+            raise (StoreFull if error.errno in _NO_ROOM else RegiontagError)(
                 f"cannot write to the collection {self.location}: {error.strerror}. "
                 "Finished work is kept; mend that and run the command again."
             ) from error
+        finally:
+            with contextlib.suppress(OSError):
+                os.unlink(draft)
+        self._take_back_if_late(key)
+
+    def _mode(self) -> int:
+        """What the owner adds to a private collection is private too. Elsewhere the umask decides."""
+        if sys.platform == "win32":  # There a file inherits its folder's access list.
+            return 0o777
+        status = os.stat(self.location)
+        is_private = status.st_uid == os.geteuid() and not status.st_mode & (stat.S_IRWXG | stat.S_IRWXO)
+        return OWNER_ONLY if is_private else 0o777
 
     def _path(self, key: str) -> str:
         return os.path.join(self.location, checked(key))
@@ -98,3 +127,15 @@ class FolderStore(Store):
     def _require_folder(self) -> None:
         if not os.path.isdir(self.location):
             raise Outage(f"the collection {self.location} cannot be reached")
+
+
+def _copy(stream: BinaryIO, out: BinaryIO) -> OSError | None:
+    """Returns the error of a stream that cannot be read, which is no fault of the collection."""
+    while True:
+        try:
+            block = stream.read(1 << 22)
+        except OSError as error:
+            return error
+        if not block:
+            return None
+        out.write(block)

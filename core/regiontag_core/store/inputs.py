@@ -4,8 +4,12 @@ from typing import Any, NamedTuple
 
 from regiontag_core.store import layout
 from regiontag_core.store.base import Store, fanned
+from regiontag_core.store.private_ids import derived, stem
 
 Box = tuple[int, int, int, int]
+
+#: The source of a query that was copied for one search. Its `relative` is the copy's id.
+QUERY_COPY = "query:"
 
 
 class Input(NamedTuple):
@@ -18,10 +22,12 @@ class Input(NamedTuple):
     source: str | None = None
     relative: str = ""
     box: Box | None = None
+    #: The private id of a query that must leave nothing behind.
+    alias: str | None = None
 
     @property
     def id(self) -> str:
-        return layout.digest(self.item, self.box) if self.box else self.item
+        return self.alias or (layout.digest(self.item, self.box) if self.box else self.item)
 
 
 def read_page(store: Store, list_id: str) -> list[Input]:
@@ -42,7 +48,7 @@ def item_of(subject: str) -> str:
 
 
 def keyframe_id(item: str, time: float) -> str:
-    return layout.digest(item, round(time * 1000))
+    return derived(layout.digest(stem(item), round(time * 1000)), [item])
 
 
 def video_key(item: str, part: str | int = "shots") -> str:

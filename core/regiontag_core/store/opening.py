@@ -1,14 +1,19 @@
 """Opens or creates a collection's store, and checks its format."""
 
 import json
+import logging
 import os
+from pathlib import Path
 
+from regiontag_core.durable import sync_folder
 from regiontag_core.errors import MissingObject, RegiontagError
-from regiontag_core.store.base import Store
-from regiontag_core.store.folder import FolderStore
+from regiontag_core.settings import COLLECTION
+from regiontag_core.store.base import MARKER, Store
+from regiontag_core.store.folder import OWNER_ONLY, FolderStore
+
+log = logging.getLogger("regiontag")
 
 FORMAT = 1
-MARKER = "regiontag-collection.json"
 
 
 class NoCollection(RegiontagError):
@@ -49,17 +54,34 @@ def _folder(location: str, create: bool) -> Store:
     if not create and not os.path.isdir(location):
         raise NoCollection(os.path.abspath(location))
     try:
-        os.makedirs(location, exist_ok=True)
+        _make_folder(Path(location).absolute())
         names = {name for name in os.listdir(location) if not name.startswith(".")}
     except OSError as error:
-        raise RegiontagError(f"cannot use {location} for a collection: {error.strerror}") from error
+        raise RegiontagError(f"cannot use {location} for {COLLECTION}: {error.strerror}") from error
     # `gc` deletes inside the collection, so it must never be a folder that holds the user's own files.
     if create and MARKER not in names and names - {"scratch", "lost+found"}:
         raise RegiontagError(
             f"{os.path.abspath(location)} holds other files. A collection needs a folder of its own, "
             f"such as {os.path.join(location, '.regiontag')}."
         )
+    if create and MARKER not in names:
+        _make_private(location)
     return FolderStore(location)
+
+
+def _make_folder(folder: Path) -> None:
+    new = [each for each in (folder, *folder.parents) if not each.exists()]
+    folder.mkdir(OWNER_ONLY, parents=True, exist_ok=True)
+    for each in new:
+        sync_folder(each.parent)
+
+
+def _make_private(location: str) -> None:
+    """The folder may have been there, empty. Previews, paths and tags are about to go in it."""
+    try:
+        os.chmod(location, OWNER_ONLY)
+    except OSError as error:  # It is another user's, or its file system has no permissions.
+        log.warning("%s cannot be made private (%s), so other users may read it", location, error.strerror)
 
 
 def _bucket(location: str, create: bool) -> Store:
