@@ -113,6 +113,7 @@ class Redis(Service):
 
 class Minio(Service):
     user = "regiontag"
+    settings: tuple[tuple[str, str], ...] = (("MINIO_UPDATE", "off"), ("MINIO_BROWSER", "off"))
 
     @property
     def environment(self) -> dict[str, str]:
@@ -126,8 +127,11 @@ class Minio(Service):
     def command(self) -> tuple[list[str], dict[str, str]]:
         arguments = [str(install() / "minio"), "server", str(self.folder / "data"), "--quiet"]
         arguments += ["--address", f"{self.host}:{self.port}", "--certs-dir", str(self.folder / "certs")]
-        settings = {"MINIO_UPDATE": "off", "MINIO_BROWSER": "off"}
-        return arguments, {"MINIO_ROOT_USER": self.user, "MINIO_ROOT_PASSWORD": self.secret, **settings}
+        return arguments, {
+            "MINIO_ROOT_USER": self.user,
+            "MINIO_ROOT_PASSWORD": self.secret,
+            **dict(self.settings),
+        }
 
     def answers(self) -> bool:
         try:

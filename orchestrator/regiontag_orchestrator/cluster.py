@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from kombu.exceptions import OperationalError
+from redis import RedisError
 
 from regiontag_core.build import BUILD
 from regiontag_core.errors import Outage
@@ -111,6 +112,8 @@ class ClusterExecutor(Executor):
                         argsrepr=f"job {self._job}, {subject}, {self._collection}",
                     )
                 except OperationalError as error:
+                    if isinstance(error.__cause__, RedisError):  # It may be a reply, which says more.
+                        raise error.__cause__ from None
                     raise Outage(f"the broker {self._broker.name} cannot be reached") from error
                 self._sent[ticket] = _Sent(task, self._broker.redis.incr(self._counter))
             del self._unsent[0]

@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from regiontag_core import sources
-from regiontag_core.errors import Outage, RegiontagError
+from regiontag_core.errors import AccessDenied, Outage, RegiontagError
 from regiontag_core.store import layout
-from regiontag_core.store.base import Store
+from regiontag_core.store.base import Store, checked, fanned
+from regiontag_core.store.inputs import QUERY_COPY
 from regiontag_core.store.opening import in_bucket
 
 
@@ -28,14 +29,19 @@ class Access:
         return self._mounted(location, "the collection")
 
     def original(self, store: Store, source: str, relative: str) -> str:
+        if source == QUERY_COPY:
+            return sources.join(store.location, checked(fanned(layout.ORIGINALS, relative)))
         if self.unrestricted:
             return sources.join(source, relative)
-        if source not in self._registered and not store.exists(layout.source(source)):
+        is_first = source not in self._registered
+        if is_first and not store.exists(layout.source(source)):
             raise RegiontagError(f"{source} is not a registered source of {store.location}")
         self._registered.add(source)
         if in_bucket(source):
             if ".." in relative.split("/"):  # Some clients and gateways resolve it.
                 raise _outside()
+            if is_first:
+                _require_access(source, sources.join(source, relative))
             return sources.join(source, relative)
         folder = self._mounted(source, "the source")
         if not sources.is_reachable(folder):
@@ -50,6 +56,20 @@ class Access:
                 except PermissionError:
                     break
         raise RegiontagError(f"a worker may not read {what} {location}. Start each with --source {location}.")
+
+
+def _require_access(source: str, url: str) -> None:
+    """An object that is refused fails alone. If the whole source is, the fault is this worker's."""
+    from regiontag_core.store import s3
+
+    if s3.is_denied(url):
+        try:
+            sources.is_reachable(source)
+        except AccessDenied:
+            raise RegiontagError(
+                f"a worker's S3 user may not read {source}. In regiontag's own deployments, "
+                f"`regiontag sources {source}` allows it."
+            ) from None
 
 
 def _within(folder: str, relative: str) -> str:

@@ -11,8 +11,10 @@ from urllib.parse import parse_qs, urlsplit
 
 import redis
 from redis.backoff import NoBackoff
+from redis.exceptions import MaxClientsReachedError
 from redis.retry import Retry
 
+from regiontag_core import settings
 from regiontag_core.build import BUILD
 from regiontag_core.errors import Outage, RegiontagError
 from regiontag_core.store import layout
@@ -25,6 +27,8 @@ _REPLY_SECONDS = 3600
 _WORKERS = "regiontag:workers"
 _COLLECTIONS = "regiontag:collections"
 _COORDINATOR = f"regiontag:coordinator:{BUILD}"
+#: Error replies that end by themselves or by an operator's hand: no memory or disk, a script, a failover.
+_PASSING = {"OOM", "MISCONF", "BUSY", "READONLY", "MASTERDOWN", "NOREPLICAS", "TRYAGAIN"}
 
 
 def without_password(url: str) -> str:
@@ -35,9 +39,8 @@ class Broker:
     def __init__(self, url: str) -> None:
         self.url, self.name = url, without_password(url)
         self._holder = secrets.token_hex(8)
+        settings.check_broker(url)
         try:
-            if urlsplit(url).scheme not in ("redis", "rediss"):
-                raise ValueError
             self.redis: Any = redis.Redis.from_url(
                 url,
                 socket_timeout=5,
@@ -45,24 +48,34 @@ class Broker:
                 retry=Retry(NoBackoff(), 1),
                 decode_responses=True,
             )
-        except ValueError:
-            raise RegiontagError(
-                "the broker must be a URL such as redis://:password@host:6379/0 or rediss://…, "
-                "with any special character in the password percent-encoded"
-            ) from None
+            pool = self.redis.connection_pool
+            pool.connection_class(**pool.connection_kwargs)  # Checks the options, and does not connect.
+        except (ValueError, TypeError, redis.RedisError):
+            raise RegiontagError(f"{settings.BROKER} has an unknown or bad option after its ?") from None
         # redis-py reads it only as it connects, where a bad file would look like an outage.
         for authorities in parse_qs(urlsplit(url).query).get("ssl_ca_certs", ()):
             try:
                 ssl.create_default_context(cafile=authorities)
             except OSError as error:
-                raise RegiontagError(f"ssl_ca_certs={authorities} cannot be used: {error}") from None
+                raise RegiontagError(
+                    f"ssl_ca_certs={authorities} in {settings.BROKER} cannot be used: {error}"
+                ) from None
 
     @contextlib.contextmanager
     def translated(self) -> Iterator[None]:
         try:
             yield
         except redis.AuthenticationError:
-            raise RegiontagError(f"the broker {self.name} refused the password") from None
+            raise RegiontagError(
+                f"the broker {self.name} refused the password; check REGIONTAG_BROKER"
+            ) from None
+        except (redis.ResponseError, redis.BusyLoadingError, MaxClientsReachedError) as error:
+            # Redis repeats an unknown command's arguments, which may hold the password.
+            reply = str(error).rpartition("caused error: ")[2].partition(", with args")[0]
+            passes = error.status_code in _PASSING or isinstance(error, redis.ConnectionError)
+            raise (Outage if passes else RegiontagError)(
+                f"the broker {self.name} answered: {reply}"
+            ) from None
         except redis.RedisError as error:
             if "CERTIFICATE_VERIFY_FAILED" in str(error):
                 raise RegiontagError(
@@ -70,11 +83,10 @@ class Broker:
                 ) from None
             raise Outage(f"the broker {self.name} cannot be reached ({type(error).__name__})") from error
 
-    def announce_worker(self, name: str, slots: int) -> None:
+    def announce_worker(self, name: str, slots: int, has_collection: bool = False) -> None:
+        state = json.dumps({"build": BUILD, "slots": slots, "has_collection": has_collection})
         with self.translated(), self.redis.pipeline() as pipeline:
-            pipeline.set(
-                f"{_WORKERS}:{name}", json.dumps({"build": BUILD, "slots": slots}), ex=PRESENCE_SECONDS
-            )
+            pipeline.set(f"{_WORKERS}:{name}", state, ex=PRESENCE_SECONDS)
             pipeline.sadd(_WORKERS, name).execute()
 
     def retire_worker(self, name: str) -> None:
@@ -129,8 +141,23 @@ class Broker:
         key = f"regiontag:replies:{sender}"
         with self.translated():
             first = self.redis.blpop([key], timeout)
-            found = [first[1], *(self.redis.lpop(key, 1000) or [])] if first else []
+            found = [first[1], *self._take_all(key)] if first else []
         return [tuple(json.loads(reply)) for reply in found]
+
+    def ask_worker(self, name: str, ticket: str, collection: str | None) -> None:
+        """Asks whether it can use the collection, by default its own. It answers with `reply`."""
+        key = f"regiontag:questions:{name}"
+        with self.translated(), self.redis.pipeline() as pipeline:
+            pipeline.rpush(key, json.dumps([ticket, collection])).expire(key, PRESENCE_SECONDS).execute()
+
+    def questions(self, name: str) -> list[tuple[str, str | None]]:
+        """The tickets and collections that the worker was asked about."""
+        with self.translated():
+            return [tuple(json.loads(each)) for each in self._take_all(f"regiontag:questions:{name}")]
+
+    def _take_all(self, key: str) -> list[str]:
+        with self.redis.pipeline() as pipeline:  # LPOP takes a count only from Redis 6.2.
+            return pipeline.lrange(key, 0, -1).delete(key).execute()[0]
 
     def hold_job(self, collection: str, job: str, *, take_over: bool = True) -> bool:
         """Says for a few seconds that this client drives the job. False if another does.
@@ -140,7 +167,9 @@ class Broker:
         key = _driver_key(collection, job)
         self.announce_collections({collection})
         with self.translated():
-            holder = self.redis.set(key, self._holder, ex=PRESENCE_SECONDS, nx=not take_over, get=True)
+            # SET takes NX and GET together only from Redis 7.
+            self.redis.set(key, self._holder, ex=PRESENCE_SECONDS, nx=not take_over)
+            holder = self.redis.get(key)
             if holder == self._holder:
                 self.redis.expire(key, PRESENCE_SECONDS)
         return take_over or holder in (None, self._holder)

@@ -15,13 +15,14 @@ from celery import Task as CeleryTask
 from celery import signals
 from celery.worker.request import Request
 
-from regiontag_core.errors import Outage, RegiontagError
+from regiontag_core.errors import RegiontagError
+from regiontag_core.settings import time_limit
 from regiontag_workers.access import Access
 from regiontag_workers.broker import Broker
 from regiontag_workers.celery_config import make_app
 from regiontag_workers.limits import START_SECONDS, crashed
 from regiontag_workers.logs import log_as_json
-from regiontag_workers.task import KINDS, Outcome, Task, time_limit
+from regiontag_workers.task import KINDS, Outcome, Task
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +55,7 @@ def _exit_with_parent() -> None:
 
 def _report(ticket: str, outcome: Outcome) -> None:
     # If Redis is away, the orchestrator notices that too, and sends the task again.
-    with contextlib.suppress(Outage):
+    with contextlib.suppress(RegiontagError):
         _broker.reply(ticket, dataclasses.asdict(outcome))
 
 
@@ -79,7 +80,7 @@ def _run(celery_task: CeleryTask, collection: str, job: str, task: dict[str, Any
         if not _broker.first_attempt(ticket):
             return "delivered before"
         _broker.reply(ticket, {"worker": _settings["name"], "seconds": START_SECONDS, "ready": False})
-    except Outage as error:
+    except RegiontagError as error:
         log.warning("task dropped", extra={"fields": {"job": job, "cause": str(error)}})
         return "the broker was away"
 

@@ -6,9 +6,9 @@ from urllib.parse import parse_qsl, urlsplit
 from celery import Celery
 from kombu import Queue
 
+from regiontag_core.settings import time_limit
 from regiontag_workers.broker import QUEUES
 from regiontag_workers.limits import START_SECONDS
-from regiontag_workers.task import time_limit
 
 
 def make_app(broker_url: str) -> Celery:

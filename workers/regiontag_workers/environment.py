@@ -1,7 +1,10 @@
 """The settings that a compute process starts with."""
 
+from regiontag_core.settings import RUNS_TASKS
+
 #: Libraries read these as they load, so they are set before the process starts.
 COMPUTE_ENVIRONMENT = {
+    RUNS_TASKS: "1",
     # One thread a process: the pool's size alone decides how many cores are used.
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",

@@ -1,6 +1,7 @@
 """What the local pool and Celery share about processes that die or hang."""
 
-from regiontag_workers.task import Outcome, time_limit
+from regiontag_core.settings import time_limit
+from regiontag_workers.task import Outcome
 
 #: What a process may take to import, compile and load a model before a task's own clock starts.
 START_SECONDS = 300

@@ -11,15 +11,21 @@ import queue
 import signal
 import sys
 import threading
+from typing import TextIO
 
+from regiontag_core.settings import time_limit
 from regiontag_workers.access import Access
-from regiontag_workers.task import Task, time_limit
+from regiontag_workers.task import Task
 
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "w")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # What a library prints must not pass for a reply.
+    # On Windows, OpenBLAS examines standard input as it loads, and would wait behind a pending read.
+    requests = os.fdopen(os.dup(sys.stdin.fileno()))
+    with open(os.devnull) as nothing:
+        os.dup2(nothing.fileno(), sys.stdin.fileno())
     from regiontag_workers.run import run_task
 
     def start_clock() -> None:
@@ -28,7 +34,7 @@ def main() -> None:
         faulthandler.dump_traceback_later(2 * time_limit() + 30, exit=True)
 
     lines: queue.SimpleQueue[str] = queue.SimpleQueue()
-    threading.Thread(target=_read_until_parent_goes, args=(lines,), daemon=True).start()
+    threading.Thread(target=_read_until_parent_goes, args=(requests, lines), daemon=True).start()
     try:
         while True:
             collection, fields = json.loads(lines.get())
@@ -39,9 +45,8 @@ def main() -> None:
         os._exit(0)
 
 
-def _read_until_parent_goes(lines: "queue.SimpleQueue[str]") -> None:
-    # Not through `sys.stdin`, whose lock an exiting interpreter would wait for.
-    for line in os.fdopen(os.dup(sys.stdin.fileno())):
+def _read_until_parent_goes(requests: TextIO, lines: "queue.SimpleQueue[str]") -> None:
+    for line in requests:
         if line.endswith("\n"):
             lines.put(line)
     os._exit(0)

@@ -13,9 +13,10 @@ import threading
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 
+from regiontag_core.settings import time_limit
 from regiontag_workers.environment import COMPUTE_ENVIRONMENT
 from regiontag_workers.limits import START_SECONDS, crashed
-from regiontag_workers.task import Outcome, Task, time_limit
+from regiontag_workers.task import Outcome, Task
 
 _MOST_FALSE_STARTS = 3
 

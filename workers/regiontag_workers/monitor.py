@@ -51,7 +51,9 @@ def run_flower(broker_url: str, host: str, port: int, login: str | None) -> None
     try:
         flower.start_http_server()
     except OSError as error:
-        raise RegiontagError(f"cannot serve Flower on {host}:{port}: {error.strerror}") from error
+        raise RegiontagError(
+            f"cannot serve Flower on {host}:{port} (REGIONTAG_FLOWER_HOST and _PORT): {error.strerror}"
+        ) from error
     log.info("flower started", extra={"fields": {"host": host, "port": port}})
     try:
         flower.start()

@@ -1,22 +1,17 @@
 """What goes to a worker, and what comes back. Both are JSON, and hold keys and settings only."""
 
-import os
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from regiontag_core.store import layout
 from regiontag_core.store.base import fanned
+from regiontag_core.store.private_ids import derived
 
 KINDS = ("probe", "shots", "extract", "learn", "index", "compare", "match", "calibrate", "reduce")
 #: Tasks that read users' files, and so can be brought down by one.
 FILE_KINDS = ("probe", "shots", "extract")
 #: The most references that a query is compared with in one task.
 PART_SIZE = 512
-
-
-def time_limit() -> float:
-    """Seconds after which a task is killed. It must be equal on every host of a cluster."""
-    return float(os.environ.get("REGIONTAG_TASK_TIME_LIMIT", 120))
 
 
 @dataclass(frozen=True)
@@ -30,7 +25,7 @@ class Task:
 
     @property
     def digest(self) -> str:
-        return layout.digest(self.kind, self.ids, self.spec, layout.FUSION_VERSION)
+        return derived(layout.digest(self.kind, self.ids, self.spec, layout.FUSION_VERSION), self.ids)
 
     @property
     def output(self) -> str:
