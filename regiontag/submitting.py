@@ -1,9 +1,8 @@
 """Turns a request into a job's manifest, and puts its files where the workers can read them."""
 
-import contextlib
 import logging
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from regiontag.library.files import File
@@ -29,12 +28,9 @@ class Inputs:
         self._library, self._report = library, report
         self._copies = cluster or in_bucket(library.store.location)
 
-    def of_files(self, files: Iterable[tuple[str, File]], box: Box | None = None) -> list[str]:
+    def of_files(self, files: Iterable[tuple[str, File]]) -> list[str]:
         """Pages of the files' distinct items."""
-        rows = self._inputs(files, box)
-        return [
-            layout.put_list(self._library.store, rows[at : at + _PAGE]) for at in range(0, len(rows), _PAGE)
-        ]
+        return [layout.put_list(self._library.store, page) for page in pages_of(self._inputs(files))]
 
     def of_items(self, items: Iterable[str]) -> list[str]:
         return self.of_files(self._files_of(items))
@@ -42,7 +38,7 @@ class Inputs:
     def copy_items(self, items: Iterable[str]) -> None:
         """Uploads a job's several lists of items together, so that the size is stated once."""
         if self._copies:
-            self._inputs(self._files_of(items), None)
+            self._inputs(self._files_of(items))
 
     def searched(self, within: Sequence[str], tag: str | None) -> list[str]:
         def pages() -> list[str]:
@@ -88,16 +84,21 @@ class Inputs:
             lambda: Snapshot(snapshot_id(taken), self.of_items(taken["items"]), taken["size"]),
         )
 
-    def _inputs(self, files: Iterable[tuple[str, File]], box: Box | None) -> list[Input]:
+    def located(self, files: Iterable[tuple[str, File]], box: Box | None = None) -> Iterator[Input]:
+        """An input for each file. One without a source needs a copy in the store."""
         registered = list(self._library.catalogue.table("sources"))
+        for path, file in files:
+            yield Input(file.item, file.kind == "video", file.size, *self._readable_at(path, registered), box)
+
+    def _inputs(self, files: Iterable[tuple[str, File]]) -> list[Input]:
+        listed = list(files)
         inputs: dict[str, Input] = {}
         to_copy: dict[str, tuple[str, int]] = {}
-        for path, file in files:
-            source, relative = self._readable_at(path, registered)
-            inputs[file.item] = Input(file.item, file.kind == "video", file.size, source, relative, box)
-            if source is None:
+        for (path, file), row in zip(listed, self.located(listed), strict=True):
+            inputs[file.item] = row
+            if row.source is None:
                 to_copy[file.item] = path, file.size
-        self._upload({item: to_copy[item] for item in self._library.store.lacking(layout.ORIGINALS, to_copy)})
+        self.upload(to_copy)
         return list(inputs.values())
 
     def _files_of(self, items: Iterable[str]) -> Iterable[tuple[str, File]]:
@@ -115,19 +116,24 @@ class Inputs:
                 return source, relative
         return None, ""
 
-    def _upload(self, files: dict[str, tuple[str, int]]) -> None:
-        """Each copy appears whole, so an interrupted upload goes on where it stopped."""
+    def upload(self, copies: dict[str, tuple[str, int]]) -> None:
+        """Takes each copy's id, path and size. Each appears whole, so an interrupted upload can go on."""
+        store = self._library.store
+        files = {name: copies[name] for name in store.lacking(layout.ORIGINALS, copies)}
         if not files:
             return
-        store = self._library.store
         megabytes = sum(size for _, size in files.values()) / 1e6
         log.info("Files to upload to %s: %s (%s MB)", store.location, f"{len(files):,}", f"{megabytes:,.1f}")
 
         def upload(item: str) -> None:
             path, size = files[item]
-            # A file that has gone is reported by the job, if the job turns out to need it.
-            with contextlib.suppress(OSError), sources.open_original(path) as stream:
-                store.upload(fanned(layout.ORIGINALS, item), stream, size)
+            try:
+                with sources.open_original(path) as stream:
+                    store.upload(fanned(layout.ORIGINALS, item), stream, size)
+            except FileNotFoundError:
+                pass  # The job reports a file that has gone, if it turns out to need it.
+            except OSError as error:
+                log.warning("%s cannot be uploaded: %s", path, error.strerror or error)
 
         started, uploaders = time.monotonic(), ThreadPoolExecutor(_UPLOADERS)
         try:
@@ -135,6 +141,10 @@ class Inputs:
                 self._report(Progress("upload", done, len(files), done / (time.monotonic() - started)))
         finally:
             uploaders.shutdown(cancel_futures=True)
+
+
+def pages_of(rows: list[Input]) -> list[list[Input]]:
+    return [rows[at : at + _PAGE] for at in range(0, len(rows), _PAGE)]
 
 
 def snapshot_id(taken: dict[str, object]) -> str:

@@ -15,13 +15,14 @@ from regiontag.duplicates import compared_items, duplicate_groups
 from regiontag.library.files import File
 from regiontag.library.library import FILE_TABLES, Library
 from regiontag.presenting import Presenter, Stored
+from regiontag.queries import Queries, Request, erase_if_answered
 from regiontag.records import Failure, JobStatus, Results
 from regiontag.submitting import Inputs
 from regiontag_core.errors import MissingObject, RegiontagError
 from regiontag_core.methods import Method, find_method
 from regiontag_core.store import layout
 from regiontag_core.store.base import fanned
-from regiontag_core.store.inputs import Box, Input, item_of, read_page
+from regiontag_core.store.inputs import Box, item_of, read_page
 from regiontag_orchestrator.driver import Driver, OnProgress
 from regiontag_orchestrator.jobs import JobEntry, Jobs
 from regiontag_orchestrator.manifest import Finish, Manifest
@@ -84,27 +85,15 @@ class Work:
         box: Box | None,
         detach: bool,
         tag: str | None = None,
+        keep_box: bool = False,
         **options: Any,
     ) -> Results[Any]:
         def manifest() -> Manifest:
-            asked = [
-                [path, file.item, Input(file.item, False, 0, box=box).id] for path, file in queries.items()
-            ]
-            request = layout.put_list(
-                self._library.store, {"queries": asked, "scope": list(within), "tag": tag}
-            )
-            base = self._manifest(
-                "search",
-                method,
-                self.inputs.of_files(queries.items(), box),
-                self.inputs.searched(within, tag),
-            )
-            return replace(base, request=request, **options)
+            base = replace(self._manifest("search", method, [], self.inputs.searched(within, tag)), **options)
+            return held.put_to(base, queries, Request(list(within), tag), box, keep_box)
 
-        results = self._run(manifest, detach)
-        if not detach:  # A search that has been answered is no job to list.
-            self.jobs.forget(results.job)
-        return results
+        with Queries(self._library, self.inputs, detached=detach) as held:
+            return self._run(manifest, detach)
 
     def trial(
         self,
@@ -112,22 +101,25 @@ class Work:
         queries: dict[str, File],
         method: Method,
         searched: Sequence[str] = (),
+        held: Queries | None = None,
         **options: Any,
     ) -> Results[Stored]:
-        """A blind job for `evaluate`: the reducer's records, for files that need not be in the collection."""
+        """A blind job for `evaluate`: the reducer's records, for files that need not be in the collection.
+
+        Trials that share `held` describe each such file only once.
+        """
+        if held is None:
+            with Queries(self._library, self.inputs) as own:
+                return self.trial(kind, queries, method, searched, own, **options)
 
         def manifest() -> Manifest:
             references, labels = (
                 self.inputs.labelled() if kind == "annotate" else (self.inputs.of_items(searched), None)
             )
-            asked = [[path, file.item, file.item] for path, file in queries.items()]
-            request = layout.put_list(self._library.store, {"queries": asked})
-            base = self._manifest(kind, method, self.inputs.of_files(queries.items()), references)
-            return replace(base, labels=labels, request=request, blind=True, **options)
+            base = replace(self._manifest(kind, method, [], references), labels=labels, blind=True, **options)
+            return held.put_to(base, queries, Request())
 
-        results = self._run(manifest, False)
-        self.jobs.forget(results.job)
-        return results
+        return self._run(manifest, False)
 
     def duplicates(self, detach: bool) -> Results[Any]:
         def manifest() -> Manifest:
@@ -140,7 +132,9 @@ class Work:
         if entry.state != "finished":
             raise RegiontagError(f"job {entry.id} is {entry.state}; see `regiontag status {entry.id}`")
         manifest = self.jobs.manifest(entry.id)
-        return self._present(manifest, self.jobs.ending(entry.id) or self._drive(manifest))
+        results = self._present(manifest, self.jobs.ending(entry.id) or self._drive(manifest))
+        erase_if_answered(self._library, manifest)
+        return results
 
     def retry(self, entry: JobEntry, detach: bool) -> Results[Any]:
         """Runs the job again, and gives the files that failed in it another try."""
@@ -159,7 +153,10 @@ class Work:
         ending = self.jobs.ending(entry.id) or self.jobs.progress(entry.id)
         store.delete(fanned(layout.FAILURES, name) for name in (ending.unusable if ending else ()))
         self.driver.forget_corpora()
-        return self._run(lambda: manifest, detach)
+        results = self._run(lambda: manifest, detach)
+        if not detach:
+            erase_if_answered(self._library, manifest)
+        return results
 
     def status(self, entry: JobEntry) -> JobStatus:
         manifest, progress = self.jobs.manifest(entry.id), self.jobs.progress(entry.id)
@@ -271,21 +268,25 @@ class Work:
                 "--exhaustive compares every pair",
                 f"{finish.references:,}",
             )
-        stored, request = self._stored(manifest, finish), self._request(manifest)
+        stored, request = self._stored(manifest, finish), Request.of(self._library.store, manifest)
         records: list[Any] = []
-        failures = self.presenter.failures(finish.unusable, _query_ids(request))
+        failures = self.presenter.failures(finish.unusable, request.input_ids)
         if manifest.blind:
-            records += stored.values()
+            records += (
+                record | {name: request.ordinary(record[name]) for name in ("subject", "unit")}
+                for record in stored.values()
+            )
         elif manifest.kind == "annotate":
             if not finish.results:
                 stored = self.presenter.blank(self._items(manifest.queries), manifest, finish)
-            records += self.presenter.annotations(files.under(request["scope"]), stored)
+            records += self.presenter.annotations(files.under(request.scope), stored)
         elif manifest.kind == "search":
-            queries = [(path, item) for path, item, name in request["queries"] if name not in finish.unusable]
+            queries = [(path, item) for path, item, name in request.queries if name not in finish.unusable]
             stored = stored or self.presenter.blank((item for _, item in queries), manifest, finish)
-            records += self.presenter.search_results(
-                queries, request["scope"], request["tag"], stored, manifest.top or 0
+            found = self.presenter.search_results(
+                queries, request.scope, request.tag, stored, manifest.top or 0
             )
+            records += (replace(each, picture=request.ordinary(each.picture)) for each in found)
         elif manifest.kind == "duplicates":
             groups = duplicate_groups(self._library, stored)
             records += groups
@@ -305,12 +306,5 @@ class Work:
     def _items(self, pages: Sequence[str]) -> set[str]:
         return {file.item for page in pages for file in read_page(self._library.store, page)}
 
-    def _request(self, manifest: Manifest) -> dict[str, Any]:
-        return self._library.store.get_json(layout.listed(manifest.request)) if manifest.request else {}
-
     def _failures(self, manifest: Manifest, unusable: dict[str, str]) -> list[Failure]:
-        return self.presenter.failures(unusable, _query_ids(self._request(manifest)))
-
-
-def _query_ids(request: dict[str, Any]) -> list[tuple[str, str]]:
-    return [(path, name) for path, _, name in request.get("queries", ())]
+        return self.presenter.failures(unusable, Request.of(self._library.store, manifest).input_ids)

@@ -5,7 +5,7 @@ A job that finds an intermediate object gone makes it again, so a race with a ru
 
 import contextlib
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from regiontag_core.cues import CUES
@@ -14,6 +14,14 @@ from regiontag_core.store import layout
 from regiontag_core.store.base import Store, Stored
 from regiontag_core.store.folder import SCRATCH
 from regiontag_core.store.inputs import item_of, read_page, read_shots
+from regiontag_core.store.private_ids import (
+    SEARCHES,
+    derived,
+    open_marker,
+    search_folder,
+    search_of,
+    search_of_key,
+)
 from regiontag_orchestrator.indexing import stored_shards
 from regiontag_orchestrator.jobs import JobEntry, Jobs
 from regiontag_orchestrator.manifest import Manifest
@@ -27,6 +35,18 @@ _OF_ONE_UNIT = ("descriptors", "pairs", "previews", "keyframes", "videos", "fail
 class Cleaned:
     objects: int
     bytes: int
+
+
+def search_of_job(manifest: Manifest) -> str | None:
+    return search_of(manifest.request or "")
+
+
+def erase_search(store: Store, search: str, jobs: Iterable[str]) -> None:
+    """The marker goes before the listing, so that a task that is still running takes back what it writes."""
+    for job in jobs:
+        Jobs(store).forget(job)
+    store.delete([open_marker(search)])
+    store.delete(list(store.keys(search_folder(search))))
 
 
 def erase_items(store: Store, items: Collection[str]) -> None:
@@ -53,24 +73,30 @@ def _without(store: Store, digest: str, items: set[str]) -> str:
     records = store.find_json(output_key("reduce", digest)) or {}
     kept = {unit: record for unit, record in records.items() if item_of(record["subject"]) not in items}
     if len(kept) < len(records):
-        digest = layout.digest(digest, list(kept))
+        digest = derived(layout.digest(digest, list(kept)), [digest])
         store.put_json(output_key("reduce", digest), kept)
     return digest
 
 
 def collect_garbage(store: Store, items: Collection[str], snapshot: str | None, grace: float) -> Cleaned:
-    """Deletes what is older than `grace` seconds, and than any unfinished job."""
-    jobs = Jobs(store)
+    """Deletes what is older than `grace` seconds, and than any unfinished job. It writes nothing."""
+    jobs, old = Jobs(store), time.time() - grace
+    for entry in jobs.entries():
+        if entry.submitted < old and _is_abandoned_search(store, jobs, entry):
+            jobs.forget(entry.id)
     entries = jobs.entries()
-    cutoff = min([time.time() - grace, *(entry.submitted for entry in entries if entry.unfinished)])
+    cutoff = min([old, *(entry.submitted for entry in entries if entry.unfinished)])
     wanted, lists, results, snapshots = set(items), set[str](), set[str](), {snapshot}
-    for entry, manifest in _surviving_jobs(store, jobs, entries, cutoff):
+    searches: set[str | None] = set()
+    for entry, manifest in _surviving_jobs(store, jobs, entries, cutoff, old):
+        searches.add(search := search_of_job(manifest))
         lists.update(manifest.lists)
         results.update(finish.results if (finish := jobs.ending(entry.id)) else ())
         if entry.state != "finished":
             wanted.update(
                 name
-                for page in manifest.queries
+                # A search's pages may go at any moment, and what it needs is in its own folder.
+                for page in ([] if search else manifest.queries)
                 for file in read_page(store, page)
                 for name in (file.id, file.item)
             )
@@ -107,14 +133,18 @@ def collect_garbage(store: Store, items: Collection[str], snapshot: str | None, 
         for stored in store.objects(folder)
         if stored.modified < cutoff and not keep(stored.key)
     ]
+    doomed += _left_by_searches(store, searches, old) + _left_by_jobs(store, old)
     store.delete(stored.key for stored in doomed)
     return Cleaned(len(doomed), sum(stored.size for stored in doomed))
 
 
 def _surviving_jobs(
-    store: Store, jobs: Jobs, entries: list[JobEntry], cutoff: float
+    store: Store, jobs: Jobs, entries: list[JobEntry], cutoff: float, old: float
 ) -> Iterator[tuple[JobEntry, Manifest]]:
-    """Forgets the old, ended jobs, except those that hold some item's latest proposals."""
+    """Forgets the old, ended jobs, except those that hold some item's latest proposals.
+
+    No job reads what a search made, so a search goes once it is `old`, whatever else is unfinished.
+    """
     annotated: set[str] = set()
     for entry in entries:
         with contextlib.suppress(MissingObject):
@@ -123,10 +153,32 @@ def _surviving_jobs(
                 queries = {file.item for page in manifest.queries for file in read_page(store, page)}
                 latest = not queries <= annotated
                 annotated |= queries
-            if latest or entry.unfinished or entry.submitted >= cutoff:
+            if latest or entry.unfinished or entry.submitted >= (old if search_of_job(manifest) else cutoff):
                 yield entry, manifest
             else:
                 jobs.forget(entry.id)
+
+
+def _is_abandoned_search(store: Store, jobs: Jobs, entry: JobEntry) -> bool:
+    """Its command was killed, so nobody will read the answer."""
+    with contextlib.suppress(MissingObject):
+        if entry.state == "waiting" and (search := search_of_job(jobs.manifest(entry.id))):
+            return not (store.find_json(open_marker(search)) or {}).get("detached")
+    return False
+
+
+def _left_by_searches(store: Store, kept: set[str | None], old: float) -> list[Stored]:
+    """A search that is still uploading has no job yet, but something new in its folder."""
+    found = list(store.objects(SEARCHES))
+    kept = kept | {search_of_key(stored.key) for stored in found if stored.modified >= old}
+    return [stored for stored in found if search_of_key(stored.key) not in kept]
+
+
+def _left_by_jobs(store: Store, old: float) -> list[Stored]:
+    """A driver may report once more after its job was forgotten."""
+    found = {stored: stored.key.rpartition("/")[0] for stored in store.objects(layout.JOBS)}
+    known = {job for stored, job in found.items() if stored.key == f"{job}/manifest"}
+    return [stored for stored, job in found.items() if job not in known and stored.modified < old]
 
 
 def _with_keyframes(store: Store, items: Collection[str]) -> set[str]:

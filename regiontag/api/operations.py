@@ -8,10 +8,11 @@ from regiontag.library.roots import Roots
 from regiontag.library.scanning import require_paths
 from regiontag.records import JobStatus, Results
 from regiontag.submitting import snapshot_id
-from regiontag_core import sources
+from regiontag_core import settings, sources
 from regiontag_core.errors import RegiontagError
 from regiontag_core.store import layout
 from regiontag_core.store.catalogue import GRACE_SECONDS
+from regiontag_core.store.opening import in_bucket
 
 if TYPE_CHECKING:
     from regiontag_orchestrator.cleaning import Cleaned
@@ -59,9 +60,9 @@ class OperatorMethods(Connection):
         from regiontag_orchestrator.cleaning import collect_garbage
 
         library, work = self.open()
-        library.compact(max(grace, GRACE_SECONDS))
         taken = library.catalogue.table("snapshot").get("current")
         cleaned = collect_garbage(library.store, library.files.paths_of, taken and snapshot_id(taken), grace)
+        library.compact(max(grace, GRACE_SECONDS))  # Last, since it is the one step that needs room.
         work.forget()
         return cleaned
 
@@ -84,8 +85,21 @@ class OperatorMethods(Connection):
         added, removed = absolute_paths(add), absolute_paths(remove)
         require_paths(added)
         library, _ = self.open(create=bool(added))
+        self._change_grants(added, [each for each in removed if each in library.catalogue.table("sources")])
         for location in added:
             library.store.put_json(layout.source(location), location, durable=True)
         library.store.delete(map(layout.source, removed))
         library.write({"sources": dict.fromkeys(added, True) | dict.fromkeys(removed)})
         return list(library.catalogue.table("sources"))
+
+    def _change_grants(self, added: list[str], removed: list[str]) -> None:
+        """Where workers have an S3 user of their own, it may read just the registered sources."""
+        name = settings.worker_user()
+        if name and any(map(in_bucket, added + removed)):
+            from regiontag_core.store.grants import WorkerUser
+
+            user = WorkerUser(name, self.location)
+            for source in filter(in_bucket, added):
+                user.allow_source(source)
+            for source in filter(in_bucket, removed):
+                user.revoke(source)

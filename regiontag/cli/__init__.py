@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import sys
 from typing import Annotated
 
@@ -33,6 +34,7 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def _settings(
+    context: typer.Context,
     collection: CollectionOption = None,
     broker: Broker = None,
     version: Annotated[
@@ -42,6 +44,10 @@ def _settings(
     # Each command reads these too, so they may stand before or after its name.
     given = {"REGIONTAG_COLLECTION": collection, "REGIONTAG_BROKER": broker}
     os.environ.update({name: value for name, value in given.items() if value})
+    if context.invoked_subcommand in ("search", "evaluate"):  # They erase their queries on the way out.
+        for number in signal.Signals:
+            if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) == signal.SIG_DFL:
+                signal.signal(number, lambda number, _: sys.exit(128 + number))
 
 
 def main() -> None:

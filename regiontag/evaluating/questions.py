@@ -22,6 +22,8 @@ class Questions:
         self._library = library
         self.failures: list[Failure] = []
         self.notes: list[str] = []
+        #: The pictures that a report will show.
+        self.pictured: set[str] = set()
         labels, media = library.tags.labels, library.files.media
         self._spellings = {tag_key(tag): tag for tags, _ in labels.values() for tag in tags}
         paths = {item: library.path(item) for item, (tags, _) in labels.items() if tags}
@@ -38,6 +40,7 @@ class Questions:
         return dict(self._files[item] for item in items)
 
     def shown(self, subject: str, picture: str) -> Shown:
+        self.pictured.add(picture)
         path = self._files[subject][0] if subject in self._files else self._library.path(item_of(subject))
         return Shown(path or "", picture, self.tags.get(subject) or self._library.tags.voting(subject))
 

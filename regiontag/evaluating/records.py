@@ -127,9 +127,11 @@ class Evaluation:
     notes: list[str]
     failures: list[Failure]
     store: Store = field(repr=False, compare=False)
+    #: Of the report's pictures that the store does not keep: those of a truth table.
+    previews: dict[str, bytes] = field(default_factory=dict, repr=False, compare=False)
 
     def to_json(self) -> dict[str, Any]:
-        plain = {name: value for name, value in vars(self).items() if name != "store"}
+        plain = {name: value for name, value in vars(self).items() if name not in ("store", "previews")}
         return plain | {name: [asdict(each) for each in plain[name]] for name in ("methods", "failures")}
 
     def write_report(self, path: str | os.PathLike[str]) -> None:

@@ -14,7 +14,7 @@ from regiontag_core import __version__, sources
 from regiontag_core.errors import MissingObject, RegiontagError
 from regiontag_core.methods import METHODS
 from regiontag_core.store import layout
-from regiontag_core.store.base import Store, fanned
+from regiontag_core.store.base import fanned
 from regiontag_core.vision.picture import Picture
 
 _THUMBNAIL_SIDE = 160
@@ -42,7 +42,7 @@ def write_report(evaluation: Evaluation, path: str | os.PathLike[str]) -> None:
     templates.filters |= {
         "percent": percent,
         "name": lambda path: sources.split(path)[1],
-        "thumbnail": lambda picture: _thumbnail(evaluation.store, picture),
+        "thumbnail": lambda picture: _thumbnail(evaluation, picture),
     }
     page = templates.get_template("report.html").render(
         evaluation=evaluation,
@@ -54,10 +54,10 @@ def write_report(evaluation: Evaluation, path: str | os.PathLike[str]) -> None:
     Path(path).write_text(page, "utf-8", "replace")
 
 
-def _thumbnail(store: Store, picture: str) -> str:
+def _thumbnail(evaluation: Evaluation, picture: str) -> str:
     """A data address, or nothing if the preview is gone or damaged."""
     try:
-        preview = store.get(fanned(layout.PREVIEWS, picture))
+        preview = evaluation.previews.get(picture) or evaluation.store.get(fanned(layout.PREVIEWS, picture))
     except MissingObject:
         return ""
     pixels = cv2.imdecode(np.frombuffer(preview, np.uint8), cv2.IMREAD_COLOR) if preview else None

@@ -11,6 +11,7 @@ from regiontag.evaluating.records import Evaluation, MethodScores, Searching, Ta
 from regiontag.evaluating.searching import answerable, score_searching
 from regiontag.evaluating.tagging import score_tagging
 from regiontag.presenting import Stored
+from regiontag.queries import Queries
 from regiontag.work import Work
 from regiontag_core import sources
 from regiontag_core.errors import RegiontagError
@@ -77,14 +78,17 @@ def evaluate(
             f"The photos have {usual:.1f} tags on average, so most of {top} must be wrong; "
             f"--top {round(usual)} gives fairer per-tag figures."
         )
-    trials, scores = _Trials(work, questions, exhaustive), []
-    for number, method in enumerate(chosen, 1):
-        log.info("Evaluating %s (%d of %d)", method.name, number, len(chosen))
-        scores.append(
-            MethodScores(method.name, trials.tag(method, to_tag, top), trials.search(method, to_search, at))
-        )
+    with Queries(library, work.inputs) as held:
+        trials, scores = _Trials(work, questions, held, exhaustive), []
+        for number, method in enumerate(chosen, 1):
+            log.info("Evaluating %s (%d of %d)", method.name, number, len(chosen))
+            tagging, searching = trials.tag(method, to_tag, top), trials.search(method, to_search, at)
+            scores.append(MethodScores(method.name, tagging, searching))
+        previews = held.previews(questions.pictured)
     failures = list(dict.fromkeys(questions.failures))
-    return Evaluation(collection.location, table, top, at, scores, questions.notes, failures, library.store)
+    return Evaluation(
+        collection.location, table, top, at, scores, questions.notes, failures, library.store, previews
+    )
 
 
 def _methods(names: Sequence[str], keypoints: str) -> list[Method]:
@@ -107,8 +111,8 @@ def _sampled(questions: Questions, task: str, items: list[str], limit: int) -> l
 
 
 class _Trials:
-    def __init__(self, work: Work, questions: Questions, exhaustive: bool) -> None:
-        self._work, self._questions, self._exhaustive = work, questions, exhaustive
+    def __init__(self, work: Work, questions: Questions, held: Queries, exhaustive: bool) -> None:
+        self._work, self._questions, self._held, self._exhaustive = work, questions, held, exhaustive
 
     def tag(self, method: Method, items: list[str], top: int) -> Tagging | None:
         records = self._run("annotate", items, method, top=max(top, _TAGS_ASKED)) if items else []
@@ -127,7 +131,12 @@ class _Trials:
 
     def _run(self, kind: str, items: list[str], method: Method, **options: Any) -> list[Stored]:
         results = self._work.trial(
-            kind, self._questions.files(items), method, exhaustive=self._exhaustive, **options
+            kind,
+            self._questions.files(items),
+            method,
+            held=self._held,
+            exhaustive=self._exhaustive,
+            **options,
         )
         self._questions.failures += results.failures
         return results
