@@ -10,9 +10,9 @@ from typing import Self
 
 from regiontag.library.library import Library
 from regiontag.work import Work
-from regiontag_core import sources
+from regiontag_core import settings, sources
 from regiontag_core.errors import RegiontagError
-from regiontag_core.store.opening import open_store
+from regiontag_core.store.opening import in_bucket, open_store
 from regiontag_orchestrator.manifest import Progress
 
 log = logging.getLogger("regiontag")
@@ -37,6 +37,22 @@ def absolute_paths(paths: Paths) -> list[str]:
     )
 
 
+def _check_settings(location: str, broker: str | None) -> None:
+    """Before any work, and without asking any server."""
+    settings.check_environment()
+    settings.check_model_folder()
+    if in_bucket(location):
+        from regiontag_core.store import s3
+
+        s3.client()
+    if broker:
+        settings.check_broker(broker)
+    if broker and "?" in broker:  # Only redis-py knows its options, and most commands need not import it.
+        from regiontag_workers.broker import Broker
+
+        Broker(broker)
+
+
 class Connection:
     def __init__(
         self,
@@ -46,11 +62,12 @@ class Connection:
         processes: int | None = None,
         progress: Callable[[Progress], None] | None = None,
     ) -> None:
-        self.location = sources.absolute(
-            location or os.environ.get("REGIONTAG_COLLECTION") or nearest_collection()
-        )
+        place = os.fspath(location or os.environ.get("REGIONTAG_COLLECTION") or nearest_collection())
+        settings.check_collection(place)
+        self.location = sources.absolute(place)
         self.broker = (os.environ.get("REGIONTAG_BROKER") if broker is None else broker) or None
-        self._processes, self._progress = processes, progress or (lambda _: None)
+        self._processes, self._progress = settings.processes(processes), progress or (lambda _: None)
+        _check_settings(self.location, self.broker)
         self._opened: tuple[Library, Work] | None = None
         self._lock = threading.Lock()
 

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from regiontag.cli import options as o
+from regiontag_core.errors import RegiontagError
 
 commands = typer.Typer()
 
@@ -50,6 +51,9 @@ def serve(
     from regiontag.cli.terminal import say
     from regiontag.collection import Collection
     from regiontag.web import server
+
+    if token and not (token.isprintable() and token == token.strip()):  # No header could carry it.
+        raise RegiontagError("the token (REGIONTAG_TOKEN or --token) holds a stray space or line break")
 
     def announce(address: str) -> None:
         say(f"Serving {opened.location}. Ctrl-C stops.")
