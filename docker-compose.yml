@@ -18,7 +18,7 @@ x-regiontag: &regiontag
   volumes: ["cache:/var/cache/regiontag"]
   depends_on:
     redis: { condition: service_healthy }
-    minio: { condition: service_healthy }
+    grant: { condition: service_completed_successfully }
 
 x-broker: &broker
   REGIONTAG_BROKER: redis://:${REDIS_PASSWORD:?run make secrets}@redis:6379/0
@@ -27,8 +27,8 @@ x-broker: &broker
 x-store: &store
   REGIONTAG_COLLECTION: ${CLUSTER_COLLECTION:-s3://regiontag/main}
   AWS_ENDPOINT_URL: http://minio:9000
-  AWS_ACCESS_KEY_ID: regiontag
-  AWS_SECRET_ACCESS_KEY: ${MINIO_ROOT_PASSWORD:?run make secrets}
+  AWS_ACCESS_KEY_ID: regiontag-worker
+  AWS_SECRET_ACCESS_KEY: ${MINIO_WORKER_PASSWORD:?run make secrets}
 
 x-health: &health
   interval: 30s
@@ -78,6 +78,20 @@ services:
     healthcheck:
       <<: *health
       test: [CMD, curl, -fsS, "http://localhost:9000/minio/health/cluster"]
+
+  # Makes the user of the workers and the coordinator, and exits. Only this and MinIO know the root password.
+  grant:
+    <<: *regiontag
+    command: [grant]
+    restart: "no"
+    depends_on:
+      minio: { condition: service_healthy }
+    environment:
+      <<: *store
+      AWS_ACCESS_KEY_ID: regiontag
+      AWS_SECRET_ACCESS_KEY: ${MINIO_ROOT_PASSWORD:?run make secrets}
+      REGIONTAG_WORKER_USER: regiontag-worker
+      REGIONTAG_WORKER_PASSWORD: ${MINIO_WORKER_PASSWORD:?run make secrets}
 
   coordinator:
     <<: *regiontag

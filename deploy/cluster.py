@@ -7,18 +7,21 @@ import os
 import secrets
 import signal
 import socket
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TextIO
 
+from deploy.make_secrets import WORKER_USER
 from deploy.services import Minio, Redis, Service, free_port, install
 from deploy.settings_file import loading_command, read_settings, write_settings
 from regiontag_core.errors import RegiontagError
 from regiontag_workers.health import check_page, check_worker
 
 _LOOPBACK = "127.0.0.1"
+_PASSWORDS = ("REDIS_PASSWORD", "MINIO_ROOT_PASSWORD", "MINIO_WORKER_PASSWORD")
 _PORTS = ("REDIS_PORT", "S3_PORT", "REGIONTAG_METRICS_PORT", "REGIONTAG_FLOWER_PORT")
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 #: Unfinished tasks are sent again at the next start, so there is no need to wait for long ones.
@@ -54,6 +57,8 @@ def run_cluster(folder: Path, host: str) -> None:
         for service in services:
             running.callback(_stop, service)
             _start(service, lock)
+            if isinstance(service, Minio):
+                _grant(read_settings(folder / "client.env"), state["MINIO_WORKER_PASSWORD"])
         print(
             f"The cluster is running, with its data and logs in {folder}. In another terminal:\n\n"
             f"  {loading_command(folder / 'client.env')}\n"
@@ -74,7 +79,7 @@ def run_cluster(folder: Path, host: str) -> None:
 
 def _state(path: Path, host: str) -> dict[str, str]:
     """The passwords and ports of the last run. A port that something else has taken is replaced."""
-    state = {name: secrets.token_hex(20) for name in ("REDIS_PASSWORD", "MINIO_ROOT_PASSWORD")}
+    state = {name: secrets.token_hex(20) for name in _PASSWORDS}
     state |= read_settings(path)
     for name, address in zip(_PORTS, (host, host, _LOOPBACK, _LOOPBACK), strict=True):
         try:
@@ -92,14 +97,23 @@ def _services(folder: Path, host: str, state: Mapping[str, str]) -> list[Service
     minio = Minio(folder / "minio", host, s3_port, state["MINIO_ROOT_PASSWORD"])
     client = redis.environment | minio.environment | {"REGIONTAG_COLLECTION": "s3://regiontag/main"}
     client |= {name: state[name] for name in _PORTS if name.startswith("REGIONTAG")}
-    write_settings(folder / "client.env", client)
+    write_settings(folder / "client.env", client | {"REGIONTAG_WORKER_USER": WORKER_USER})
     own = client | {"REGIONTAG_METRICS_HOST": _LOOPBACK, "REGIONTAG_FLOWER_HOST": _LOOPBACK}
+    own |= {"AWS_ACCESS_KEY_ID": WORKER_USER, "AWS_SECRET_ACCESS_KEY": state["MINIO_WORKER_PASSWORD"]}
     checks = {
         "coordinator": lambda: check_page(_LOOPBACK, metrics_port, "/metrics"),
         "flower": lambda: check_page(_LOOPBACK, flower_port, "/healthcheck"),
         "worker": lambda: check_worker(client["REGIONTAG_BROKER"]),
     }
     return [redis, minio, *(_Role(folder / role, own, check) for role, check in checks.items())]
+
+
+def _grant(client: Mapping[str, str], password: str) -> None:
+    """Makes the MinIO user of the worker and the coordinator."""
+    environment = {**os.environ, **client, "REGIONTAG_WORKER_PASSWORD": password}
+    command = [sys.executable, "-m", "regiontag", "grant"]
+    if (done := subprocess.run(command, env=environment, capture_output=True, text=True)).returncode:
+        raise RuntimeError(f"the workers' user could not be made:\n{done.stderr}")
 
 
 def _locked(path: Path) -> TextIO:

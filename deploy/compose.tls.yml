@@ -27,6 +27,7 @@ services:
     secrets: [*authority, *certificate, *key]
     healthcheck:
       test: [CMD, curl, -fsS, --cacert, /etc/regiontag/ca.crt, "https://localhost:9000/minio/health/cluster"]
+  grant: *client
   coordinator: *client
   worker: *client
   flower: *client

@@ -1,4 +1,4 @@
-# What the coordinator, the workers and Flower share.
+# What the coordinator, the workers, Flower and the grant job share.
 apiVersion: apps/v1
 kind: Deployment
 metadata: { name: any }

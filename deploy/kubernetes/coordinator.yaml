@@ -13,7 +13,7 @@ spec:
             - { name: REGIONTAG_METRICS_HOST, value: 0.0.0.0 }
             - { name: REGIONTAG_METRICS_PORT, value: "9464" }
             - name: AWS_SECRET_ACCESS_KEY
-              valueFrom: { secretKeyRef: { name: passwords, key: MINIO_ROOT_PASSWORD } }
+              valueFrom: { secretKeyRef: { name: passwords, key: MINIO_WORKER_PASSWORD } }
           readinessProbe: { tcpSocket: { port: 9464 } }
           livenessProbe: { tcpSocket: { port: 9464 }, initialDelaySeconds: 30 }
           resources: { requests: { cpu: 500m, memory: 512Mi } }

@@ -6,13 +6,14 @@ resources:
   - namespace.yaml
   - redis.yaml
   - minio.yaml
+  - grant.yaml
   - coordinator.yaml
   - worker.yaml
   - flower.yaml
   - autoscaling.yaml # needs KEDA
 patches:
   - path: common.yaml
-    target: { kind: Deployment }
+    target: { kind: "Deployment|Job" }
 images:
   # Build deploy/Dockerfile, push it to your registry, and name it here.
   - { name: regiontag, newName: registry.example/regiontag, newTag: local }
@@ -24,7 +25,7 @@ configMapGenerator:
       - REGIONTAG_COLLECTION=s3://regiontag/main
       - REGIONTAG_TASK_TIME_LIMIT=120
       - AWS_ENDPOINT_URL=http://minio:9000
-      - AWS_ACCESS_KEY_ID=regiontag
+      - AWS_ACCESS_KEY_ID=regiontag-worker
 secretGenerator:
   - name: passwords
     envs: [.env]

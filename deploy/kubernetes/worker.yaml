@@ -14,7 +14,7 @@ spec:
           env:
             - { name: REGIONTAG_CONCURRENCY, value: "4" } # autoscaling.yaml depends on this
             - name: AWS_SECRET_ACCESS_KEY
-              valueFrom: { secretKeyRef: { name: passwords, key: MINIO_ROOT_PASSWORD } }
+              valueFrom: { secretKeyRef: { name: passwords, key: MINIO_WORKER_PASSWORD } }
           # Not a liveness probe: a worker waits out a Redis outage, and a restart would not help.
           readinessProbe:
             exec: { command: [regiontag, health, worker] }

@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 import typer
 
 from regiontag.cli import options as o
+from regiontag_core import settings
 from regiontag_core.errors import RegiontagError
 
 commands = typer.Typer()
@@ -61,11 +62,30 @@ def worker(
     if not sys.stdout.isatty():  # Its plain notes on stopping would land among the JSON lines.
         with open(os.devnull, "wb") as nowhere:
             os.dup2(nowhere.fileno(), sys.stdout.fileno())
-    pairs = [entry.partition("=")[::2] for entry in (*(shared or ()), collection or "")]
-    mounts = {
-        absolute(there): absolute(here or there) for there, here in pairs if there and not in_bucket(there)
-    }
-    raise typer.Exit(run_worker(_required(broker), concurrency, mounts))
+    mounts = dict(map(_mount, shared or ()))
+    if collection:
+        there, _, here = (collection, "", "") if in_bucket(collection) else collection.partition("=")
+        settings.check_collection(there)
+        collection = absolute(there)
+        mounts[collection] = absolute(here or there)
+    mounts = {there: here for there, here in mounts.items() if not in_bucket(there)}
+    raise typer.Exit(run_worker(_required(broker), concurrency, mounts, collection))
+
+
+def _mount(entry: str) -> tuple[str, str]:
+    """A folder that is not there may yet be mounted. A relative one is rather half of a name with a space."""
+    from regiontag_core.sources import absolute
+    from regiontag_core.store.opening import in_bucket
+
+    there, mapped, here = entry.partition("=")
+    here = here if mapped else there
+    if not (settings.is_place(there) and settings.is_place(here)):
+        raise RegiontagError("REGIONTAG_SOURCES and --source take FOLDER or FOLDER=HERE")
+    if not (in_bucket(here) or os.path.isabs(os.path.expanduser(here)) or os.path.isdir(here)):
+        raise RegiontagError(
+            f"there is no folder {here}. REGIONTAG_SOURCES is split at spaces, and --source is not."
+        )
+    return absolute(there), absolute(here)
 
 
 @commands.command()
@@ -85,6 +105,7 @@ def coordinator(
     from regiontag_orchestrator.coordinator import Coordinator
     from regiontag_workers.logs import log_as_json
 
+    settings.check_host("REGIONTAG_METRICS_HOST", metrics_host)
     log_as_json()
     with Collection(collection, broker=broker, processes=processes) as opened:
         if job:
@@ -93,7 +114,12 @@ def coordinator(
     if metrics_port is not None:
         from regiontag_orchestrator.metrics import serve_metrics
 
-        serve_metrics(watcher, metrics_host, metrics_port)
+        try:
+            serve_metrics(watcher, metrics_host, metrics_port)
+        except RegiontagError as error:
+            raise RegiontagError(
+                f"{error}. Check REGIONTAG_METRICS_HOST and REGIONTAG_METRICS_PORT."
+            ) from error
     with contextlib.suppress(KeyboardInterrupt):
         watcher.run()
 
@@ -103,6 +129,7 @@ def flower(port: FlowerPort = _FLOWER_PORT, host: FlowerHost = _LOOPBACK, broker
     """Show workers and tasks in a browser."""
     from regiontag_workers.monitor import run_flower
 
+    settings.check_host("REGIONTAG_FLOWER_HOST", host)
     with contextlib.suppress(KeyboardInterrupt):
         run_flower(_required(broker), host, port, os.environ.get("REGIONTAG_FLOWER_LOGIN"))
 
@@ -123,11 +150,16 @@ def health(
     """Check a cluster, or a part of it. Exit with 1 if it is not working."""
     from regiontag_workers import health as checks
 
+    settings.check_environment()
+    settings.check_host("REGIONTAG_METRICS_HOST", metrics_host)
+    settings.check_host("REGIONTAG_FLOWER_HOST", flower_host)
+    if collection:
+        settings.check_collection(collection)
     if part == "cluster":
         for finding in checks.check_cluster(_required(broker), collection):
             print(finding)
     elif part == "worker":
-        print(checks.check_worker(_required(broker)))
+        print(checks.check_worker(_required(broker), collection))
     elif part == "flower":
         print(checks.check_page(flower_host, flower_port, "/healthcheck"))
     elif metrics_port:
@@ -155,6 +187,36 @@ def sources(
     with terminal.session(collection, broker) as opened:
         for place in opened.sources(remove=places or ()) if remove else opened.sources(places or ()):
             print(place)
+
+
+@commands.command()
+def grant(
+    revoke: Annotated[bool, typer.Option("--revoke", help="Close the collection to the workers.")] = False,
+    collection: o.CollectionOption = None,
+) -> None:
+    """Let the workers' MinIO user use a collection.
+
+    Run it with the administrator's keys. REGIONTAG_WORKER_USER names the user, who is made or updated if
+    REGIONTAG_WORKER_PASSWORD is set.
+    """
+    from regiontag_core.sources import absolute
+    from regiontag_core.store.grants import WorkerUser
+    from regiontag_core.store.opening import in_bucket
+
+    name, password = settings.worker_user(), settings.credential("REGIONTAG_WORKER_PASSWORD", in_header=False)
+    if not (name and collection and in_bucket(collection)):
+        raise RegiontagError(
+            "this needs REGIONTAG_WORKER_USER, and an s3:// collection in REGIONTAG_COLLECTION"
+        )
+    settings.check_collection(collection)
+    user = WorkerUser(name, collection := absolute(collection))
+    if revoke:
+        user.revoke(collection)
+    else:
+        if password:
+            user.create(password)
+        user.allow_collection()
+    print(f"{name} may {'no longer ' * revoke}use {collection}.")
 
 
 def _required(broker: str | None) -> str:

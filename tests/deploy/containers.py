@@ -89,7 +89,7 @@ class Checkout:
 
     @property
     def passwords(self):
-        names = ("REDIS_PASSWORD", "MINIO_ROOT_PASSWORD", "REGIONTAG_FLOWER_LOGIN")
+        names = ("REDIS_PASSWORD", "MINIO_ROOT_PASSWORD", "MINIO_WORKER_PASSWORD", "REGIONTAG_FLOWER_LOGIN")
         return [self.settings[name].rpartition(":")[2] for name in names]
 
     def compose(self, *options, **environment):
@@ -115,17 +115,15 @@ class Containers:
 
     def start(self, *names):
         for name in names:
-            service, root = self._config["services"][name], self._folder / name
-            (root / "data").mkdir(parents=True, exist_ok=True)
-            for secret in service.get("secrets", []):
-                target = root / secret["target"].lstrip("/")
-                target.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy(self._config["secrets"][secret["source"]]["file"], target)
-            entrypoint = image_entrypoint() if "build" in service else {"redis": [], "minio": ["minio"]}[name]
-            with (root / "log").open("ab") as log:
-                self.processes[name] = self._spawn(name, entrypoint + service["command"], log)
+            self._launch(name)
         for name in names:
             wait_for(lambda name=name: self._is_up(name), name)
+
+    def run_once(self, name):
+        """For a service that exits when it has done its work."""
+        self._launch(name)
+        assert self.processes[name].wait() == 0, self.log(name)
+        del self.processes[name]
 
     def is_healthy(self, name):
         kind, *command = self._config["services"][name]["healthcheck"]["test"]
@@ -145,6 +143,17 @@ class Containers:
 
     def log(self, name):
         return (self._folder / name / "log").read_text()
+
+    def _launch(self, name):
+        service, root = self._config["services"][name], self._folder / name
+        (root / "data").mkdir(parents=True, exist_ok=True)
+        for secret in service.get("secrets", []):
+            target = root / secret["target"].lstrip("/")
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(self._config["secrets"][secret["source"]]["file"], target)
+        entrypoint = image_entrypoint() if "build" in service else {"redis": [], "minio": ["minio"]}[name]
+        with (root / "log").open("ab") as log:
+            self.processes[name] = self._spawn(name, entrypoint + service["command"], log)
 
     def _is_up(self, name):
         assert self.processes[name].poll() is None, self.log(name)

@@ -31,6 +31,7 @@ def servers(checkout, *secret_options):
     checkout.make_secrets(*secret_options)
     with contextlib.closing(Containers(checkout.compose(), checkout.folder / "containers")) as stack:
         stack.start("redis", "minio")
+        stack.run_once("grant")
         yield stack
 
 

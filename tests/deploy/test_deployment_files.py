@@ -21,7 +21,7 @@ def mode(path):
 def test_passwords_are_generated_once_private_and_never_printed(checkout):
     said = checkout.make_secrets()
     first = checkout.passwords
-    assert len(set(first)) == 3 and min(map(len, first)) >= 32
+    assert len(set(first)) == 4 and min(map(len, first)) >= 32
     with (checkout.folder / ".env").open("a") as file:
         file.write("WORKERS=3\nREDIS_PORT=7000\n")
     said += checkout.make_secrets()
@@ -51,6 +51,7 @@ def test_compose_has_no_default_password(checkout):
 def test_compose_services_restart_are_checked_and_stay_on_loopback(checkout):
     checkout.make_secrets()
     found = checkout.compose(WORKERS="3", MINIO_IMAGE="example/minio:1")["services"]
+    assert found.pop("grant")["restart"] == "no"
     assert set(found) == {"redis", "minio", "coordinator", "worker", "flower"}
     for service in found.values():
         assert (
@@ -85,6 +86,33 @@ def test_an_address_publishes_only_redis_and_minio_and_only_with_tls(checkout):
         )
         assert settings["AWS_ENDPOINT_URL"].startswith("https://")
         assert settings["AWS_CA_BUNDLE"] == secret["target"]
+
+
+def test_only_minio_and_the_grant_step_get_the_root_password(checkout):
+    require("openssl")
+    checkout.make_secrets("--address", "127.0.0.1")
+    root, limited = (checkout.settings[f"MINIO_{user}_PASSWORD"] for user in ("ROOT", "WORKER"))
+    services = checkout.compose()["services"]
+    assert {name for name in services if root in str(services[name])} == {"minio", "grant"}
+    for name in ("worker", "coordinator"):
+        assert services[name]["environment"]["AWS_SECRET_ACCESS_KEY"] == limited
+        assert services[name]["depends_on"]["grant"]["condition"] == "service_completed_successfully"
+    # The systemd unit and the Compose file of a further host both read this file.
+    remote = read_settings(checkout.folder / ".secrets/worker.env")
+    assert root not in str(remote)
+    assert (remote["AWS_ACCESS_KEY_ID"], remote["AWS_SECRET_ACCESS_KEY"]) == ("regiontag-worker", limited)
+    objects = checkout.kustomize()
+    pods = {name: str(each) for (kind, name), each in objects.items() if kind in (*POD_KINDS, "Job")}
+    assert {name for name in pods if "MINIO_ROOT_PASSWORD" in pods[name]} == {"minio", "grant"}
+    assert {name for name in pods if "MINIO_WORKER_PASSWORD" in pods[name]} == {
+        "worker",
+        "coordinator",
+        "grant",
+    }
+    job = objects["Job", "grant"]
+    assert (
+        job["apiVersion"] == "batch/v1" and job["spec"]["template"]["spec"]["securityContext"]["runAsNonRoot"]
+    )
 
 
 def test_the_image_gets_all_that_the_package_needs_and_is_not_root():

@@ -66,6 +66,8 @@ def test_the_cluster_starts_heals_stops_and_keeps_its_data(tmp_path, monkeypatch
         shown = f"{[child.cmdline() for child in children]} {folder.with_suffix('.out').read_text()}"
         state = read_settings(folder / "state.env")
         assert state["REDIS_PASSWORD"] not in shown and state["MINIO_ROOT_PASSWORD"] not in shown
+        knowing = [child for child in children if state["MINIO_ROOT_PASSWORD"] in str(child.environ())]
+        assert [child.name() for child in knowing] == ["minio"]
 
         second = subprocess.run(command(folder), cwd=PROJECT, capture_output=True, text=True)
         assert second.returncode == 1 and "already running" in second.stderr
