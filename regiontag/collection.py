@@ -157,7 +157,14 @@ class Collection(ExportMethods, OperatorMethods):
         if box and library.files.media[path].kind == "video":
             raise RegiontagError("a box needs a photo as its query")
         results = work.search(
-            {path: library.files.media[path]}, [], find_method(method), box, False, tag, top=top
+            {path: library.files.media[path]},
+            [],
+            find_method(method),
+            box,
+            False,
+            tag,
+            keep_box=True,
+            top=top,
         )
         if id != item_of(id):
             results[:] = [each for each in results if each.start == library.times(id)[0]]

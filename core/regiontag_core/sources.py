@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from regiontag_core.errors import MissingObject, RegiontagError
+from regiontag_core.errors import AccessDenied, MissingObject, RegiontagError
 from regiontag_core.media.skipping import Rule, reason_on_path, reason_to_skip, reason_to_skip_folder
 from regiontag_core.media.walk import walk
 from regiontag_core.store.opening import in_bucket
@@ -61,7 +61,10 @@ def file_status(path: str) -> tuple[int, int] | None:
             return None
         status = os.stat(path)
         return status.st_size, status.st_mtime_ns
-    return next(((size, modified) for name, size, modified in _objects(path, "", False) if not name), None)
+    try:
+        return next(((size, time) for name, size, time in _objects(path, "", False) if not name), None)
+    except AccessDenied:  # A user who is limited to "photos/*" may not list "photos".
+        return None
 
 
 def list_files(

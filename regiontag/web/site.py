@@ -22,7 +22,7 @@ class Site:
     def __init__(self, collection: Collection) -> None:
         self.collection = collection
         self.review = Review(collection)
-        self.uploads = Uploads(collection)
+        self.uploads = Uploads()
         self._library = collection.open()[0]
         # Explanations are computed in this process, and must leave it a core for the grid.
         self._explaining = threading.Lock()

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Container
 
 from regiontag_core.media.kinds import kind_of
-from regiontag_core.store.opening import MARKER
+from regiontag_core.store.base import MARKER
 
 #: Gives the reason to leave out a relative POSIX path, or None.
 Rule = Callable[[str], str | None]
