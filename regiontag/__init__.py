@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from regiontag.records import (
         Annotation,
         Decision,
+        Duplicate,
         Entry,
         Failure,
         Hit,
@@ -23,6 +24,7 @@ __all__ = [
     "Annotation",
     "Collection",
     "Decision",
+    "Duplicate",
     "Entry",
     "Failure",
     "Hit",

@@ -23,6 +23,18 @@ class Hit:
     end: float | None = None
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Duplicate(Hit):
+    """A file in a group of duplicates."""
+
+    #: To the group's first file: "first", "identical", "copy", or those of "cropped", "uncropped", "turned"
+    #: and "mirrored" that apply, joined by ", ".
+    relation: str
+    #: In upright pixels. A video has none.
+    width: int | None
+    height: int | None
+
+
 @dataclass(frozen=True, slots=True)
 class ProposedTag:
     tag: str

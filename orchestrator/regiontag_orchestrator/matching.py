@@ -19,7 +19,6 @@ _BATCH = 32
 _PAIRS, _SCORES = 4096, 8_000_000
 #: A shot has several keyframes but is one hit, so matching keeps more rows where there are videos.
 _KEYFRAME_MARGIN = 8
-_MOST_COPIES = 1000
 
 
 @dataclass
@@ -90,19 +89,14 @@ class Matching:
             )
         self._layout["shards"] = self._corpus.shards
         if self._parts > 1:
-            self._stage("compare", lambda: self._comparisons(matches))
-        self._stage("match", matches)
+            self._runner.run_lacking("compare", lambda: self._comparisons(matches))
+        self._runner.run_lacking("match", matches)
         if calibration:
-            self._stage("calibrate", lambda: iter([calibration]))
-        self._stage("reduce", lambda: (reduce for _, reduce in reductions() if reduce.digest in wanted))
+            self._runner.run_lacking("calibrate", lambda: iter([calibration]))
+        self._runner.run_lacking(
+            "reduce", lambda: (reduce for _, reduce in reductions() if reduce.digest in wanted)
+        )
         return results
-
-    def _stage(self, kind: str, tasks: Callable[[], Iterator[Task]]) -> None:
-        """The tasks are generated twice, so that only their digests are ever held."""
-        sizes = {task.digest: len(task.ids) or 1 for task in tasks()}
-        wanted = self._store.lacking(output_folder(kind), sizes)
-        total = sum(sizes[digest] for digest in wanted)
-        self._runner.run(kind, total, (task for task in tasks() if task.digest in wanted))
 
     def _batches(self, ids: list[str]) -> Iterator[list[str]]:
         """Queries come in the order of adding, so new ones leave the earlier batches as they were."""
@@ -139,7 +133,7 @@ class Matching:
             "references": self._corpus.id,
             "labels": manifest.labels,
             "model": calibration and calibration.digest,
-            "top": _MOST_COPIES if manifest.kind == "duplicates" else manifest.top,
+            "top": manifest.top,
             "min_score": manifest.min_score,
             "blind": manifest.blind,
             "subjects": {unit: subjects[unit] for unit in match.ids if unit in subjects},

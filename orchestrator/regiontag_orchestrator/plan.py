@@ -7,6 +7,7 @@ from regiontag_core.store import layout
 from regiontag_core.store.base import Store
 from regiontag_core.store.inputs import item_of
 from regiontag_orchestrator import indexing
+from regiontag_orchestrator.copies import CopyFinding
 from regiontag_orchestrator.describing import Describer, Units
 from regiontag_orchestrator.manifest import SNAPSHOT_SAMPLE, Finish, Manifest
 from regiontag_orchestrator.matching import Corpus, Matching, is_exhaustive
@@ -41,6 +42,9 @@ class Plan:
             if not self._store.lacking(layout.FAILURES, corpus.units.unusable):
                 self._corpora[name] = corpus
         count = len(corpus.units.ids)
+        if manifest.kind == "duplicates" and count:
+            copies = CopyFinding(self._store, self._runner, manifest, corpus)
+            return Finish(copies.run(), corpus.units.unusable | copies.unusable, count)
         results = Matching(self._store, self._runner, manifest, corpus, queries).run() if count else []
         shortlisted = bool(self._method.pair_cue) and not is_exhaustive(manifest, count)
         return Finish(results, corpus.units.unusable | queries.unusable, count, shortlisted)

@@ -10,7 +10,7 @@ from regiontag_core.errors import MissingObject, Outage, RegiontagError
 from regiontag_core.store.base import Store
 from regiontag_orchestrator.executor import Executor
 from regiontag_orchestrator.manifest import Progress
-from regiontag_workers.task import FILE_KINDS, Outcome, Task
+from regiontag_workers.task import FILE_KINDS, Outcome, Task, output_folder
 from regiontag_workers.tasks.files import record_failure
 
 #: A file fails after three crashes on its own. A worker that vanishes is weaker evidence, as networks
@@ -80,6 +80,13 @@ class StageRunner:
             raise replan
         self._finished[stage] = self._finished.get(stage, 0) + total
 
+    def run_lacking(self, kind: str, tasks: Callable[[], Iterable[Task]]) -> None:
+        """Runs the tasks whose output is not stored. They are generated twice, so only digests are held."""
+        sizes = {task.digest: len(task.ids) or 1 for task in tasks()}
+        wanted = self._store.lacking(output_folder(kind), sizes)
+        total = sum(sizes[digest] for digest in wanted)
+        self.run(kind, total, (task for task in tasks() if task.digest in wanted))
+
     def _after_crash(self, task: Task, outcome: Outcome) -> list[Task]:
         """The tasks to send instead: none if the file is given up."""
         if task.kind in FILE_KINDS and len(task.ids) > 1:
@@ -87,6 +94,8 @@ class StageRunner:
         self._blame[task.digest] += _BLAME[outcome.state]
         if task.kind in FILE_KINDS and self._blame[task.digest] >= _BLAME_FOR_A_FILE:
             cause = self.unusable[task.ids[0]] = f"{outcome.message} each time it was tried"
+            if task.kind == "verify":  # The picture still serves every other job.
+                return []
             try:
                 record_failure(self._store, task.ids[0], cause)
             except Outage:

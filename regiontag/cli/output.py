@@ -12,7 +12,7 @@ from typing import Any
 
 from regiontag.cli.options import OutputFormat
 from regiontag.cli.terminal import printable, report_failures, say
-from regiontag.records import Added, Annotation, Entry, Hit, Results, SearchResult
+from regiontag.records import Added, Annotation, Duplicate, Entry, Hit, Results, SearchResult
 from regiontag.tagfiles.cells import join_tags, spreadsheet_safe
 
 _TABLE_ROWS = 60
@@ -122,18 +122,27 @@ def show_searches(searches: Sequence[SearchResult], format: OutputFormat) -> Non
     print_table(("Query", "Rank", "Score", "Picture"), rows)
 
 
-def show_duplicates(groups: Sequence[list[Hit]], format: OutputFormat) -> None:
+def show_duplicates(groups: Results[list[Duplicate]], format: OutputFormat) -> None:
     if format == "jsonl":
-        return print_jsonl({"paths": [hit.path for hit in group], "files": group} for group in groups)
-    rows = [(number, hit.path, hit.score) for number, group in enumerate(groups, 1) for hit in group]
+        return print_jsonl({"paths": [file.path for file in group], "files": group} for group in groups)
+    files = [(number, file) for number, group in enumerate(groups, 1) for file in group]
     if format == "csv":
-        return print_csv(("group", "path", "score"), rows)
-    print_table(("Group", "Picture"), [(str(number), path) for number, path, _ in rows])
-    say(
-        f"{len(groups):,} groups of duplicates, each with its largest file first."
-        if groups
-        else "No duplicates."
-    )
+        return print_csv(
+            ("group", "path", "score", "relation"),
+            ((number, file.path, file.score, file.relation) for number, file in files),
+        )
+    rows = [
+        (str(number), file.path, f"{file.width} × {file.height}" if file.width else "", file.relation)
+        for number, file in files
+    ]
+    print_table(("Group", "Picture", "Pixels", "Relation"), rows)
+    if groups:
+        noun = "group" if len(groups) == 1 else "groups"
+        say(f"{len(groups):,} {noun} of duplicates. A group's first file has the most pixels.")
+    elif groups.failures:
+        say("The answer is incomplete: no group was found, but these files were not compared.")
+    else:
+        say("No duplicates.")
 
 
 def show_added(added: Added, format: OutputFormat) -> None:

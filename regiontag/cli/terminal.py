@@ -31,6 +31,9 @@ STAGES = {
     "match": "Matching",
     "calibrate": "Calibrating",
     "reduce": "Scoring",
+    "outline": "Outlining pictures",
+    "shortlist": "Finding look-alikes",
+    "verify": "Comparing details",
 }
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _LOG_SECONDS = 15

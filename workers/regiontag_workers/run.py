@@ -27,6 +27,9 @@ _MODULES = {
     "match": "match",
     "calibrate": "reduce",
     "reduce": "reduce",
+    "outline": "shortlist",
+    "shortlist": "shortlist",
+    "verify": "verify",
 }
 
 

@@ -1,0 +1,48 @@
+"""From verdicts on pairs to groups. Being a copy is not transitive: one thumbnail fits two invoices."""
+
+from collections.abc import Mapping
+
+from regiontag_workers.verdicts import Verdict
+
+#: A picture that fits the firsts of two groups joins one only if the other differs this many times as much.
+_CLEARLY_WORSE = 1.5
+#: Differences below this are the noise of any copy, and say nothing of which fit is better.
+_NEGLIGIBLE = 0.2
+#: Two rough copies of one picture can differ a little more than either does from it.
+_CONTRADICTION = 1.5
+
+#: Each picture's verdicts on the others that it was compared with.
+Verdicts = Mapping[str, Mapping[str, Verdict]]
+
+
+def group(pixels: Mapping[str, int], verdicts: Verdicts) -> list[list[str]]:
+    """Groups the pictures, which come largest first. Each is a verified copy of its group's first."""
+    groups: dict[str, list[str]] = {}
+    for picture in pixels:
+        fits = sorted(
+            (verdict.difference, first)
+            for first, verdict in verdicts.get(picture, {}).items()
+            if first in groups and verdict.is_copy and _agrees(picture, groups[first], pixels, verdicts)
+        )
+        if not fits:
+            groups[picture] = [picture]
+        elif len(fits) == 1 or fits[1][0] > _CLEARLY_WORSE * max(fits[0][0], _NEGLIGIBLE):
+            groups[fits[0][1]].append(picture)
+    return list(groups.values())
+
+
+def _agrees(picture: str, members: list[str], pixels: Mapping[str, int], verdicts: Verdicts) -> bool:
+    """Pictures that show more than the first, in width or in detail, must be copies of each other too."""
+    first, *others = members
+
+    def shows_more(member: str) -> bool:
+        coverage = verdicts[first][member].coverage
+        return coverage > 1 or pixels[member] > 1.1 * coverage * pixels[first]
+
+    for other in others:
+        verdict = verdicts[picture].get(other)
+        if verdict and verdict.difference > _CONTRADICTION:
+            return False
+        if shows_more(picture) and shows_more(other) and not (verdict and verdict.is_copy):
+            return False
+    return True

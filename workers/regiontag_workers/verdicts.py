@@ -1,0 +1,31 @@
+"""What was found when two pictures were compared as possible duplicates."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from regiontag_core.store import layout
+
+#: Raise when candidates or verdicts change, so that stored ones are not used.
+COPIES_VERSION = 1
+
+
+class Verdict(NamedTuple):
+    """Of a second picture against a first."""
+
+    #: The worst spot's error, as a multiple of what a copy may have there.
+    difference: float
+    turned: bool = False
+    mirrored: bool = False
+    #: The second's field of view over the first's: exactly 1 unless one is a crop of the other.
+    coverage: float = 1.0
+
+    @property
+    def is_copy(self) -> bool:
+        return self.difference <= 1
+
+    def reversed(self) -> "Verdict":
+        return self._replace(coverage=1 / self.coverage)
+
+
+def verdict_digest(larger: str, smaller: str, placements: Sequence[Any]) -> str:
+    return layout.digest("verdict", larger, smaller, placements, COPIES_VERSION, layout.DECODING_VERSION)
