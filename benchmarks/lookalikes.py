@@ -36,7 +36,8 @@ def page(kind: str, seed: int, variant: int) -> Image.Image:
         draw.text((margin, size[1] // 50), title, "white", ImageFont.load_default(min(size) // 20))
     changed, digits = chance.randrange(lines), chance.sample("0123456789", 10)
     for line in range(lines):
-        amount = f"{chance.randrange(10, 99)}{digits[variant] if line == changed else 4}.{chance.randrange(10, 99)}"
+        digit = digits[variant] if line == changed else 4
+        amount = f"{chance.randrange(10, 99)}{digit}.{chance.randrange(10, 99)}"
         top, font = size[1] * (0.14 + 0.8 * line / lines), ImageFont.load_default(height)
         draw.text((margin, top), " ".join(chance.choices(WORDS, k=3)), "black", font)
         draw.text((size[0] * 0.75, top), amount, "black", font)
@@ -108,13 +109,16 @@ EDITS: dict[str, tuple[str, Callable[[Image.Image], Image.Image]]] = {
     "turned and resized": ("jpg", lambda image: scaled(image, 0.6).transpose(Turn.ROTATE_180)),
     "mirrored": ("jpg", lambda image: image.transpose(Turn.FLIP_LEFT_RIGHT)),
     "mirrored, turned, resized": ("jpg", lambda image: scaled(image, 0.6).transpose(Turn.TRANSVERSE)),
-    "mirrored and cropped": ("jpg", lambda image: cropped(image, 0, 0.1, 0.9, 1).transpose(Turn.FLIP_TOP_BOTTOM)),
+    "mirrored and cropped": (
+        "jpg",
+        lambda image: cropped(image, 0, 0.1, 0.9, 1).transpose(Turn.FLIP_TOP_BOTTOM),
+    ),
     "brighter": ("jpg", lambda image: ImageEnhance.Brightness(image).enhance(1.1)),
     "more contrast": ("jpg", lambda image: ImageEnhance.Contrast(image).enhance(1.15)),
     "more colour": ("jpg", lambda image: ImageEnhance.Color(image).enhance(1.25)),
     "sharpened": ("jpg", lambda image: image.filter(ImageFilter.UnsharpMask(2, 80))),
     "softened": ("jpg", lambda image: image.filter(ImageFilter.GaussianBlur(1))),
-}  # fmt: skip
+}
 
 
 def pictures(photos: Sequence[Path], seed: int) -> Iterator[tuple[str, Image.Image, int]]:

@@ -18,6 +18,7 @@ from regiontag_workers.verdicts import Verdict
 
 _MISSING = "not compared: it is missing, or its drive is not plugged in"
 _CHANGED = "not compared: it has changed; run `regiontag duplicates` again"
+_HIDDEN = "not compared: it has changed but kept its size and time; `touch` it to have it scanned"
 _NEW = "not compared: it was not there for this job; run `regiontag duplicates` again"
 
 
@@ -86,7 +87,7 @@ def _no_longer_as_scanned(
     for path in paths:
         now = inspect(path, *statuses[path], with_keywords=False)
         if now.item != library.files.media[path].item:
-            yield path, now.error or _CHANGED
+            yield path, now.error or (_CHANGED if _looks_changed(library, path, statuses[path]) else _HIDDEN)
 
 
 def _groups(library: Library, records: dict[str, Stored], paths: list[str]) -> Iterator[list[Duplicate]]:
@@ -112,8 +113,9 @@ def _without_links(paths: list[str]) -> list[str]:
     """Whoever keeps one file of a group must still have the photo, so a file stands for its links."""
     if len(paths) == 1:
         return paths
-    by_target = {os.path.realpath(path): path for path in sorted(paths, key=os.path.islink, reverse=True)}
-    return [path for path in paths if path in by_target.values()]
+    targets = {path: os.path.realpath(path) for path in paths}
+    kept = {targets[path]: path for path in sorted(paths, key=lambda path: path == targets[path])}
+    return [path for path in paths if kept[targets[path]] == path]
 
 
 def _described(

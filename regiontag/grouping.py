@@ -2,14 +2,12 @@
 
 from collections.abc import Mapping
 
-from regiontag_workers.verdicts import Verdict
+from regiontag_workers.verdicts import CLEARLY_DIFFERENT, Verdict
 
 #: A picture that fits the firsts of two groups joins one only if the other differs this many times as much.
 _CLEARLY_WORSE = 1.5
 #: Differences below this are the noise of any copy, and say nothing of which fit is better.
 _NEGLIGIBLE = 0.2
-#: Two rough copies of one picture can differ a little more than either does from it.
-_CONTRADICTION = 1.5
 
 #: Each picture's verdicts on the others that it was compared with.
 Verdicts = Mapping[str, Mapping[str, Verdict]]
@@ -41,7 +39,7 @@ def _agrees(picture: str, members: list[str], pixels: Mapping[str, int], verdict
 
     for other in others:
         verdict = verdicts[picture].get(other)
-        if verdict and verdict.difference > _CONTRADICTION:
+        if verdict and verdict.difference >= CLEARLY_DIFFERENT:
             return False
         if shows_more(picture) and shows_more(other) and not (verdict and verdict.is_copy):
             return False

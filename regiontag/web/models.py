@@ -163,6 +163,21 @@ class Failure(Model):
     cause: Text
 
 
+class Duplicate(Hit):
+    relation: str
+    """To the group's first file: `first`, `identical`, `copy`, or those of `cropped`, `uncropped`, `turned`
+    and `mirrored` that apply, joined by a comma and a space."""
+    width: int | None
+    """In upright pixels. A video has none."""
+    height: int | None
+
+
+class Duplicates(Model):
+    groups: list[list[Duplicate]]
+    failures: list[Failure]
+    """The files that were not compared, such as those on an unplugged drive."""
+
+
 class Progress(Model):
     stage: Annotated[str, BeforeValidator(lambda name: STAGES.get(name, name))]
     """In the words of `regiontag status`."""

@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
 from benchmarks.serving import served
@@ -142,6 +143,30 @@ def test_every_view_fits_a_phone(page, site):
     page.get_by_role("link", name="Duplicates").click()
     page.get_by_role("button", name="Find duplicates").click()
     expect(page.locator(".group", has_text="twin.jpg")).to_contain_text("horse-0.jpg")
+
+
+def test_duplicates_say_how_they_relate_and_what_was_not_compared(page, data, tmp_path):
+    drive = tmp_path / "drive"
+    drive.mkdir()
+    photo = Image.open(data / "corel1k/tagged/300.jpg")
+    photo.save(drive / "bus.jpg")
+    photo.reduce(2).transpose(Image.Transpose.ROTATE_90).save(drive / "turned.png")
+    with Collection(tmp_path / "collection", processes=1) as collection:
+        collection.add(drive)
+    with served(collection.location) as address:
+        page.goto(f"{address}#duplicates")
+        page.get_by_role("button", name="Find duplicates").click()
+        expect(page.locator(".group .badge")).to_have_text(["Largest", "Turned"])
+        expect(page.locator(".group .pixels")).to_have_text(["384 × 256", "128 × 192"])
+
+        drive.rename(tmp_path / "unplugged")
+        page.get_by_role("button", name="Look again").click()
+        expect(page.get_by_role("heading", name="The answer is incomplete")).to_be_visible()
+        expect(page.locator(".not-compared .path")).to_have_text(
+            [str(drive / "bus.jpg"), str(drive / "turned.png")]
+        )
+        answer = page.request.post(f"{address}api/duplicates")
+        assert (answer.json(), answer.headers["files-not-compared"]) == ([], "2")
 
 
 def test_a_token_an_unscored_collection_an_html_name_and_a_lost_server(page, data, tmp_path):

@@ -7,6 +7,8 @@ from regiontag_core.store import layout
 
 #: Raise when candidates or verdicts change, so that stored ones are not used.
 COPIES_VERSION = 1
+#: A difference up to 1 is a copy's, and two rough copies can differ a little more. Measuring stops here.
+CLEARLY_DIFFERENT = 2.0
 
 
 class Verdict(NamedTuple):

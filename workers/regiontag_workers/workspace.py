@@ -3,19 +3,16 @@
 import functools
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Sequence
-from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar, overload
+from typing import Any, BinaryIO, TypeVar, overload
 
 from regiontag_core.arrays import Arrays
-from regiontag_core.errors import MissingObject, UnreadableFile
+from regiontag_core.errors import MissingObject
 from regiontag_core.sources import open_original
 from regiontag_core.store import layout
 from regiontag_core.store.base import Store, fanned, pack_arrays
 from regiontag_core.store.inputs import Input, read_page
 from regiontag_workers.access import Access
 from regiontag_workers.references import References
-
-if TYPE_CHECKING:
-    from regiontag_core.vision.picture import Picture
 
 Value = TypeVar("Value")
 
@@ -70,17 +67,6 @@ class Workspace:
     def descriptors(self, cue: str, units: Sequence[str]) -> Sequence[Arrays]:
         """Loaded as they are read."""
         return _Lazy(functools.partial(self.descriptor, cue), units)
-
-    def preview(self, unit: str) -> "Picture":
-        """With the size of its original. A lost one is made again only with a descriptor, so a thumbnail stands in."""
-        from regiontag_core.media.images import decode_preview
-        from regiontag_core.vision.picture import Picture
-
-        try:
-            return decode_preview(self.store.get(fanned(layout.PREVIEWS, unit)))
-        except (MissingObject, UnreadableFile):
-            outline = self.descriptor("geometry", unit)
-            return Picture(outline["thumbnail"], tuple(outline["size"].tolist()))
 
     def learnt(self, learnt_id: str) -> Arrays:
         return _INDEXES.get(self.store, layout.learnt(learnt_id), _INDEX_BYTES)

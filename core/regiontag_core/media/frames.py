@@ -19,7 +19,7 @@ def has_several_frames(stream: BinaryIO) -> bool:
                 return bool(getattr(Image.open(source, formats=[format_name]), "is_animated", False))
             case "TIFF":
                 with tifffile.TiffFile(source, name="picture") as tiff:
-                    return sum(not page.keyframe.is_reduced for page in tiff.pages) > 1
+                    return sum(not page.aspage().is_reduced for page in tiff.pages) > 1
             case "HEIF":
                 import pillow_heif
 

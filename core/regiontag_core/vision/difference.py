@@ -13,21 +13,22 @@ from scipy.ndimage import gaussian_filter1d
 
 from regiontag_core.vision.placement import MOST_TONE_CHANGE, Placement, inverse_box, overhang
 
-#: A difference up to 1 is a copy's. Beyond this one, finer levels are not looked at.
-CLEARLY_DIFFERENT = 2.0
 #: In pixels: the blur that hides resampling, the side of a spot, and the rim that a crop's blur spoils.
 _BLUR, _SPOT, _RIM = 1.0, 12, 2
 #: The long side of the level at which alignment starts, and the points that it uses.
 _COARSEST, _ALIGNED_POINTS = 128, 6000
+#: The cost of moving by a pixel while aligning: squared levels, and a share of all squared slopes.
+_STIFFNESS, _STIFFNESS_SHARE = 1000, 0.005
 #: How far a crop may seem to overhang its original: pixels, and a share of the side.
 _OVERHANG_PIXELS, _OVERHANG_SHARE = 1.5, 0.002
 #: Any copy may be off by this many levels, and by this share of a spot's contrast.
-_FLOOR, _COLOUR_FLOOR, _FLOOR_SHARE = 6.0, 9.0, 0.06
-#: A spot may be off by this many times the median error of spots of like contrast.
+_FLOOR, _COLOUR_FLOOR, _FLOOR_SHARE = 5.0, 10.0, 0.06
+#: A spot may be off by this many times the usual error of spots of like contrast.
 _NOISE_FACTOR = 3.0
 #: Errors beyond this many levels and this share of the contrast are no noise, however common they are.
 _MOST_NOISE, _MOST_NOISE_SHARE = 3.0, 0.03
 _CONTRAST_CLASSES = (8, 16, 32, 64, 128)
+_MANY_SPOTS = 30
 #: How far sharpening or softening is made up for, as a multiple of the Laplacian.
 _MOST_SHARPENING = 1.0
 #: A blank picture has nothing but its tone, which must therefore agree to this many levels.
@@ -37,28 +38,29 @@ _BLANK_TONE_CHANGE = 4
 class Comparison(NamedTuple):
     #: The worst spot's error, as a multiple of what a copy may have there.
     difference: float
-    placement: Placement
     #: The second picture's field of view over the first's: exactly 1 if their frames agree.
     coverage: float
 
 
-def compare(first: np.ndarray, second: np.ndarray, guess: Placement) -> Comparison:
-    """Aligns and compares two (H, W, 3) RGB pictures, from coarse to fine."""
+def compare(first: np.ndarray, second: np.ndarray, guess: Placement, enough: float) -> Comparison:
+    """Aligns and compares two (H, W, 3) RGB pictures, from coarse to fine, or until they differ `enough`."""
     second = guess.orient(second)
     if (guess.corners[1] - guess.corners[0]).prod() <= 1:
-        difference, corners = _compare_part(first, second, guess.corners)
+        difference, corners = _compare_part(first, second, guess.corners, enough)
     else:
-        difference, corners = _compare_part(second, first, inverse_box(guess.corners))
+        difference, corners = _compare_part(second, first, inverse_box(guess.corners), enough)
         corners = inverse_box(corners)
     slack = _OVERHANG_PIXELS / np.minimum(_size(first), _size(second)) + _OVERHANG_SHARE
     beyond = [float((overhang(each) / slack).max()) for each in (corners, inverse_box(corners))]
     if min(beyond) > 1:  # Each shows something that the other does not, as when a camera has moved.
         difference = max(difference, min(beyond))
     coverage = float((corners[1] - corners[0]).prod()) if max(beyond) > 1 else 1.0
-    return Comparison(difference, guess.at(corners), coverage)
+    return Comparison(difference, coverage)
 
 
-def _compare_part(whole: np.ndarray, part: np.ndarray, corners: np.ndarray) -> tuple[float, np.ndarray]:
+def _compare_part(
+    whole: np.ndarray, part: np.ndarray, corners: np.ndarray, enough: float
+) -> tuple[float, np.ndarray]:
     zoom = (corners[1] - corners[0]) * _size(whole) / _size(part)
     whole, part = _shrunk(whole, 1 / zoom), _shrunk(part, zoom)
     # Pixel x of the part lies at scale · x + shift in the whole.
@@ -72,13 +74,12 @@ def _compare_part(whole: np.ndarray, part: np.ndarray, corners: np.ndarray) -> t
         # Compression keeps colour at half the size, so the finest level has brightness only.
         wholes, parts = (_planes(each, coloured=level > 0 or len(levels) == 1) for each in pictures)
         scale, shift = _aligned(wholes[0], parts[0], scale, shift / 2**level)
-        for plane, floor in zip(range(len(parts)), (_FLOOR, _COLOUR_FLOOR, _COLOUR_FLOOR), strict=False):
-            seen = _warped(wholes[plane], _size(parts[plane]), scale, shift)
-            worst = max(worst, _worst_spot(_inner(parts[plane]), _inner(seen), floor))
+        seen = [_warped(plane, _size(parts[0]), scale, shift) for plane in wholes]
+        worst = max(worst, _worst_spot([_inner(each) for each in parts], [_inner(each) for each in seen]))
         if level == len(levels) - 1:
             worst = max(worst, _tone_change(pictures[1], _warped(pictures[0], _size(parts[0]), scale, shift)))
         shift = shift * 2**level
-        if worst > CLEARLY_DIFFERENT:
+        if worst > enough:
             return worst, corners
     start = shift - (scale - 1) / 2
     return worst, np.array([start, start + scale * _size(part)]) / _size(whole)
@@ -107,7 +108,7 @@ def _inner(plane: np.ndarray) -> np.ndarray:
 def _warped(whole: np.ndarray, size: np.ndarray, scale: np.ndarray, shift: np.ndarray) -> np.ndarray:
     matrix = np.column_stack([np.diag(scale), shift])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(whole, matrix, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    return cv2.warpAffine(whole, matrix, size.tolist(), flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
 
 def _aligned(
@@ -119,8 +120,8 @@ def _aligned(
     slopes = cv2.spatialGradient(part)
     # An odd stride, so that the points keep no step with a picture's own grid.
     stride = int(np.sqrt(part.size / (60 * _ALIGNED_POINTS))) | 1
-    steepness = sum(np.abs(_inner(slope)[::stride, ::stride]) for slope in slopes)
-    least = max(np.quantile(steepness, max(0, 1 - _ALIGNED_POINTS / np.size(steepness))), 8)
+    steepness = np.add(*(np.abs(_inner(slope)[::stride, ::stride]) for slope in slopes))
+    least = max(np.quantile(steepness, max(0, 1 - _ALIGNED_POINTS / steepness.size)), 8)
     rows, columns = (at[: 4 * _ALIGNED_POINTS] * stride + _RIM for at in np.nonzero(steepness >= least))
     if not len(rows):
         return scale, shift
@@ -128,16 +129,19 @@ def _aligned(
     slope = np.column_stack([each[rows, columns] for each in slopes]) / 8
     centre, reach = points.mean(axis=0), _size(part) / 2
     # The unknowns: a shift and a stretch in pixels, then a gain and an offset that keep tones out of those.
-    terms = np.column_stack(
-        [slope, slope * (points - centre) / reach, values - values.mean(), values * 0 + 1]
-    )
+    tones = np.vander(values - values.mean(), 2)
+    terms = np.column_stack([slope, slope * (points - centre) / reach, tones])
+    # This holds what the picture does not fix, such as the height of a page with one line of print.
+    stiffness = np.array([1, 1, 1, 1, 0, 0]) * (_STIFFNESS + _STIFFNESS_SHARE * (slope**2).sum()) + 1
+    moved = np.zeros(6)
     for _ in range(6):
         at = (scale * points + shift).astype(np.float32)[None]
         errors = values - cv2.remap(whole, at, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)[0]
         off = np.abs(errors - np.median(errors))
         weighted = terms.T / (1 + (off / (3 * np.median(off) + 1)) ** 2)
-        # The damping leaves alone what the picture does not fix, such as a shift along its stripes.
-        step = np.linalg.solve(weighted @ terms + 100 * np.eye(6), weighted @ errors)[:4].clip(-1, 1)
+        step = np.linalg.solve(weighted @ terms + np.diag(stiffness), weighted @ errors - stiffness * moved)
+        step = step[:4].clip(-1, 1)
+        moved[:4] += step
         scale, shift = scale + step[2:] / reach, shift + step[:2] - step[2:] * centre / reach
         if np.abs(step).max() < 0.02:
             break
@@ -153,18 +157,29 @@ def _tone_change(one: np.ndarray, other: np.ndarray) -> float:
     return float(change / allowed) if change > allowed else 0.0
 
 
-def _worst_spot(one: np.ndarray, other: np.ndarray, floor: float) -> float:
-    """Of two aligned uint8 planes."""
-    other = _in_tones_of(one, other)
-    errors = _spot_maxima(_errors(one, other))
-    contrast = np.minimum(*(_spot_maxima(each) - (255 - _spot_maxima(~each)) for each in (one, other)))
-    # An edge's ripples reach into the next spot.
-    contrast = np.maximum(contrast, cv2.dilate(contrast, np.ones((3, 3), np.uint8)) / 2)
+def _worst_spot(ones: list[np.ndarray], others: list[np.ndarray]) -> float:
+    """Of two pictures' aligned uint8 planes: brightness, and then any of colour."""
+    worst, contrast = 0.0, np.zeros(1, np.float32)
+    for one, other, floor in zip(ones, others, (_FLOOR, _COLOUR_FLOOR, _COLOUR_FLOOR), strict=False):
+        other = _in_tones_of(one, other)
+        errors = _spot_maxima(_errors(one, other))
+        # The lesser of the two, so that a mark on blank paper counts as an error where there is no contrast.
+        own = np.minimum(*(_spot_maxima(each) + _spot_maxima(~each) - 255 for each in (one, other)))
+        # An edge's ripples reach into the next spot, and an edge in brightness disturbs the colours.
+        contrast = np.maximum(contrast, np.maximum(own, cv2.dilate(own, np.ones((3, 3), np.uint8)) / 2))
+        allowed = floor + _FLOOR_SHARE * contrast + _NOISE_FACTOR * _noise(errors, contrast)
+        worst = max(worst, float((errors / allowed).max()))
+    return worst
+
+
+def _noise(errors: np.ndarray, contrast: np.ndarray) -> np.ndarray:
+    """For each spot, the error that is usual among spots of like contrast."""
     classes, noise = np.digitize(contrast, _CONTRAST_CLASSES), np.zeros_like(errors)
     for each in np.unique(classes):
-        noise[classes == each] = np.median(errors[classes == each])
-    noise = np.minimum(noise, _MOST_NOISE + _MOST_NOISE_SHARE * contrast)
-    return float((errors / (floor + _FLOOR_SHARE * contrast + _NOISE_FACTOR * noise)).max())
+        alike = errors[classes == each]
+        # Among few spots, the ones that really differ would be the top tenth.
+        noise[classes == each] = np.quantile(alike, 0.9 if len(alike) >= _MANY_SPOTS else 0.5)
+    return np.minimum(noise, _MOST_NOISE + _MOST_NOISE_SHARE * contrast)
 
 
 def _sample(plane: np.ndarray) -> np.ndarray:

@@ -52,9 +52,6 @@ class Placement(NamedTuple):
         """Whether aligning would bring both to the same place."""
         return self[:2] == other[:2] and bool(np.abs(self.corners - other.corners).max() <= _MOST_MISS)
 
-    def at(self, corners: np.ndarray) -> "Placement":
-        return Placement(self.mirrored, self.quarter_turns, *corners.round(6).ravel().tolist())
-
 
 def inverse_box(corners: np.ndarray) -> np.ndarray:
     """Where the first picture lies in the second, given the (2, 2) corners of the second in the first."""
@@ -125,7 +122,7 @@ def matched_placement(first: Arrays, second: Arrays, mirrored: bool) -> Placemen
     corners /= first["size"] / first["size"].max()
     if min(overhang(corners).max(), overhang(inverse_box(corners)).max()) > _MOST_OVERHANG:
         return None
-    placement = Placement(mirrored, turns % 4).at(corners)
+    placement = Placement(mirrored, turns % 4, *corners.round(5).ravel().tolist())
     return placement if _misfit(first, second, placement) <= _MOST_MEAN_DIFFERENCE else None
 
 
@@ -133,7 +130,7 @@ def _misfit(first: Arrays, second: Arrays, placement: Placement) -> float:
     """The mean difference of the thumbnails where they overlap."""
     one = _cut(first["thumbnail"], placement.corners)
     other = _cut(placement.orient(second["thumbnail"]), inverse_box(placement.corners))
-    size = np.minimum(one.shape[1::-1], other.shape[1::-1])
+    size = np.minimum(one.shape[1::-1], other.shape[1::-1]).tolist()
     one, other = (cv2.resize(each, size, interpolation=cv2.INTER_AREA) for each in (one, other))
     return float(cv2.absdiff(one, other).mean())
 

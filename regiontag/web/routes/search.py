@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from regiontag.explaining.layers import PairLayers
@@ -53,7 +53,16 @@ def why(site: SiteDependency, query: PictureId, other: PictureId, method: str = 
     return site.compare(query, other, find_method(method))
 
 
-@router.post("/duplicates", response_model=list[list[models.Hit]])
-def find_duplicates(site: SiteDependency) -> object:
-    """Groups of copies, resizes, crops and re-encodes, each with its largest file first. This runs a job."""
-    return site.collection.duplicates()
+@router.post("/duplicates/report", response_model=models.Duplicates)
+def report_duplicates(site: SiteDependency) -> object:
+    """Groups of files that hold one picture, most pixels first, and what was left out. This runs a job."""
+    groups = site.collection.duplicates()
+    return {"groups": groups, "failures": groups.failures}
+
+
+@router.post("/duplicates", response_model=list[list[models.Duplicate]])
+def find_duplicates(site: SiteDependency, response: Response) -> object:
+    """The groups alone. The header `Files-Not-Compared` counts what `/duplicates/report` names."""
+    groups = site.collection.duplicates()
+    response.headers["Files-Not-Compared"] = str(len(groups.failures))
+    return groups

@@ -4,8 +4,10 @@ import numpy as np
 
 from regiontag_core.arrays import Arrays
 from regiontag_core.cues.geometry import GEOMETRY, pack, unpack
+from regiontag_core.store.inputs import Input
 from regiontag_core.vision import placement
 from regiontag_core.vision.placement import Placement
+from regiontag_workers.originals import Unusable, preview
 from regiontag_workers.references import fingerprints
 from regiontag_workers.scanning import Index, best
 from regiontag_workers.task import Task, output_key
@@ -26,14 +28,18 @@ def outline(workspace: Workspace, task: Task) -> None:
     signatures = [
         placement.signature(each["thumbnail"]) for each in workspace.descriptors("geometry", task.ids)
     ]
-    sizes = [
-        (*workspace.preview(unit).original_size, workspace.input(task.spec["page"], unit).size)
-        for unit in task.ids
-    ]
+    sizes = [_sizes(workspace, workspace.input(task.spec["page"], unit)) for unit in task.ids]
     workspace.put(
         task.output,
         {"members": fingerprints(task.ids), "signatures": np.stack(signatures), "sizes": np.array(sizes)},
     )
+
+
+def _sizes(workspace: Workspace, file: Input) -> tuple[int, int, int]:
+    try:
+        return *preview(workspace, file).original_size, file.size
+    except Unusable:  # Neither preview nor file: `verify` names it, if it is in any pair.
+        return 0, 0, file.size
 
 
 def shortlist(workspace: Workspace, task: Task) -> None:
@@ -63,7 +69,8 @@ def shortlist(workspace: Workspace, task: Task) -> None:
         for other in np.union1d(alike, matched):
             pair = [references.units[each] for each in sorted((row, other), key=lambda each: -ranks[each])]
             ways = _likely_ways(plain[other], mirrored[other]) if other in matched else []
-            if found := _placements(*workspace.descriptors("geometry", pair), other in alike, ways):
+            first, second = workspace.descriptors("geometry", pair)
+            if found := _placements(first, second, other in alike, ways):
                 pairs.append([*pair, found])
         records[query] = {"size": sizes[row, :2].tolist(), "pairs": pairs}
     workspace.store.put_json(task.output, records)

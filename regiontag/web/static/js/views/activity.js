@@ -1,12 +1,11 @@
 import { get, post } from "../api.js";
 import { el, icon } from "../dom.js";
+import { failureList } from "../failures.js";
 import { load, toast, toastError } from "../feedback.js";
 import { clock, count, number, sentence } from "../format.js";
 import { expectScores } from "../status.js";
-import { pager } from "../tiles.js";
 
 const POLL_MILLISECONDS = 1500;
-const PAGE = 100;
 const KINDS = { add: "Describing pictures", annotate: "Proposing tags", search: "Searching", duplicates: "Finding duplicates" };
 
 function progressBar({ stage, done, total, seconds_left: left, notice }) {
@@ -35,13 +34,8 @@ function jobRow(job) {
 }
 
 async function failedFiles() {
-  const [failures, list] = [await get("failures"), el("ul.rows")];
-  const row = ({ path, cause }) => el("li", {}, el("div", {}, el("p.path", {}, path), el("p.problem", {}, sentence(cause))));
-  const more = async () => {
-    list.append(...failures.slice(list.children.length, list.children.length + PAGE).map(row));
-    return list.children.length < failures.length;
-  };
-  return failures.length ? [list, (await more()) && pager(more)] : el("p.muted", {}, "Every file could be read.");
+  const failures = await get("failures");
+  return failures.length ? failureList(failures) : el("p.muted", {}, "Every file could be read.");
 }
 
 async function collectionFacts() {
