@@ -5,13 +5,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from regiontag.grouping import Verdicts, group
-from regiontag.library.inspecting import inspect
 from regiontag.library.library import Library
 from regiontag.library.roots import Roots
 from regiontag.library.scanning import Scan
 from regiontag.presenting import Stored
 from regiontag.records import Duplicate, Failure, Results
 from regiontag_core import sources
+from regiontag_core.media.identity import content_id
 from regiontag_core.store.opening import in_bucket
 from regiontag_orchestrator.driver import OnProgress
 from regiontag_workers.verdicts import Verdict
@@ -85,9 +85,14 @@ def _no_longer_as_scanned(
     library: Library, paths: Iterable[str], statuses: dict[str, tuple[int, int]]
 ) -> Iterator[tuple[str, str]]:
     for path in paths:
-        now = inspect(path, *statuses[path], with_keywords=False)
-        if now.item != library.files.media[path].item:
-            yield path, now.error or (_CHANGED if _looks_changed(library, path, statuses[path]) else _HIDDEN)
+        try:
+            with sources.open_original(path) as stream:
+                item = content_id(stream)
+        except OSError as error:
+            yield path, f"cannot be read: {error.strerror or error}"
+            continue
+        if item != library.files.media[path].item:
+            yield path, _CHANGED if _looks_changed(library, path, statuses[path]) else _HIDDEN
 
 
 def _groups(library: Library, records: dict[str, Stored], paths: list[str]) -> Iterator[list[Duplicate]]:

@@ -17,16 +17,22 @@ def group(pixels: Mapping[str, int], verdicts: Verdicts) -> list[list[str]]:
     """Groups the pictures, which come largest first. Each is a verified copy of its group's first."""
     groups: dict[str, list[str]] = {}
     for picture in pixels:
-        fits = sorted(
-            (verdict.difference, first)
+        fits = {
+            first: verdict
             for first, verdict in verdicts.get(picture, {}).items()
             if first in groups and verdict.is_copy and _agrees(picture, groups[first], pixels, verdicts)
-        )
-        if not fits:
-            groups[picture] = [picture]
-        elif len(fits) == 1 or fits[1][0] > _CLEARLY_WORSE * max(fits[0][0], _NEGLIGIBLE):
-            groups[fits[0][1]].append(picture)
+        }
+        groups.setdefault(_clear_best(fits) or picture, []).append(picture)
     return list(groups.values())
+
+
+def _clear_best(fits: Mapping[str, Verdict]) -> str | None:
+    """Of the firsts that a picture fits. One that shows all of it goes before one that shows a part."""
+    covering = {first: verdict for first, verdict in fits.items() if verdict.coverage >= 1}
+    ranked = sorted((verdict.difference, first) for first, verdict in (covering or fits).items())
+    if len(ranked) > 1 and ranked[1][0] <= _CLEARLY_WORSE * max(ranked[0][0], _NEGLIGIBLE):
+        return None
+    return ranked[0][1] if ranked else None
 
 
 def _agrees(picture: str, members: list[str], pixels: Mapping[str, int], verdicts: Verdicts) -> bool:

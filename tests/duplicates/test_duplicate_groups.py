@@ -66,6 +66,7 @@ def found(data, tmp_path_factory):
         save(f"chain-invoice-{variant}.png", page("invoice", 3, variant))
     save("chain-invoice-0-small.jpg", scaled(page("invoice", 3, 0), 0.67))
     save("chain-thumbnail.jpg", scaled(page("invoice", 3, 0), 0.08))
+    shutil.copyfile(photos / "chain-thumbnail.jpg", photos / "chain-thumbnail-twin.jpg")
     # This one has more pixels than the invoices that it fits.
     save("chain-letterhead.png", scaled(cropped(page("invoice", 3, 0), 0, 0, 1, 0.2), 2.4))
     bus, sky = corel(data, 300), lookalikes.low_texture(7)
@@ -98,6 +99,7 @@ def test_pictures_that_differ_in_one_detail_are_no_duplicates(found, kind):
 
 
 def test_a_thumbnail_or_a_letterhead_does_not_chain_two_invoices(found):
+    assert "chain-thumbnail-twin.jpg" in group_of(found[1], "chain-thumbnail.jpg")
     assert "chain-invoice-0-small.jpg" in group_of(found[1], "chain-invoice-0.png")
     assert not {"chain-invoice-0.png", "chain-invoice-0-small.jpg"} & set(
         group_of(found[1], "chain-invoice-1.png")

@@ -15,9 +15,12 @@ from regiontag_workers.workspace import Workspace
 
 #: A crop with few keypoints may not stand out in their index, but it is among the nearest embeddings.
 _NEAREST_EMBEDDINGS = 3
-#: Signatures this near look alike. The nearest are tried, and the largest, which would lead their group.
+#: Signatures this near look alike, and this many of the nearest are tried.
 _ALIKE = 0.2 * placement.SIGNATURE_LENGTH
-_NEAREST_ALIKE, _LARGEST_ALIKE = 12, 2
+_NEAREST_ALIKE = 12
+#: However many copies there are, each must meet the one that leads their group. So the largest look-alikes
+#: are tried too, and the largest pictures with this share of the best keypoint score.
+_LARGEST, _STRONG = 2, 0.5
 #: A picture is matched both as it is and mirrored unless the index favours one way by this factor.
 _CLEAR_LEAD = 1.2
 _BLOCK = 4096
@@ -35,7 +38,7 @@ def outline(workspace: Workspace, task: Task) -> None:
     )
 
 
-def _sizes(workspace: Workspace, file: Input) -> tuple[int, int, int]:
+def _sizes(workspace: Workspace, file: Input) -> tuple[int, ...]:
     try:
         return *preview(workspace, file).original_size, file.size
     except Unusable:  # Neither preview nor file: `verify` names it, if it is in any pair.
@@ -59,12 +62,8 @@ def shortlist(workspace: Workspace, task: Task) -> None:
     records = {}
     for query, row, (plain, mirrored, content, distances) in zip(task.ids, rows, scans, strict=True):
         others = references.others(query)
-        alike = others[distances[others] <= _ALIKE]
-        alike = np.union1d(
-            alike[best(-distances[alike], _NEAREST_ALIKE)], alike[best(ranks[alike], _LARGEST_ALIKE)]
-        )
-        keyed = GEOMETRY.shortlist(np.maximum(plain, mirrored)[others]) if len(others) else others
-        matched = others[np.union1d(keyed, best(content[others], _NEAREST_EMBEDDINGS))]
+        alike = others[_alike(distances[others], ranks[others])]
+        matched = others[_worth_matching(np.maximum(plain, mirrored)[others], content[others], ranks[others])]
         pairs = []
         for other in np.union1d(alike, matched):
             pair = [references.units[each] for each in sorted((row, other), key=lambda each: -ranks[each])]
@@ -74,6 +73,19 @@ def shortlist(workspace: Workspace, task: Task) -> None:
                 pairs.append([*pair, found])
         records[query] = {"size": sizes[row, :2].tolist(), "pairs": pairs}
     workspace.store.put_json(task.output, records)
+
+
+def _alike(distances: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+    near = np.flatnonzero(distances <= _ALIKE)
+    return near[np.union1d(best(-distances[near], _NEAREST_ALIKE), best(ranks[near], _LARGEST))]
+
+
+def _worth_matching(keypoints: np.ndarray, content: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+    chosen = best(content, _NEAREST_EMBEDDINGS)
+    if len(keypoints) and len(listed := GEOMETRY.shortlist(keypoints)):
+        strong = np.flatnonzero(keypoints >= _STRONG * keypoints.max())
+        chosen = np.concatenate([chosen, listed, strong[best(ranks[strong], _LARGEST)]])
+    return np.unique(chosen)
 
 
 def _outlines(workspace: Workspace, task: Task) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
