@@ -14,7 +14,7 @@ from regiontag.library.decisions import require_score
 from regiontag.library.inspecting import read_queries
 from regiontag.library.listing import list_entries
 from regiontag.library.scanning import require_paths
-from regiontag.records import Added, Annotation, Entry, Hit, Results, SearchResult
+from regiontag.records import Added, Annotation, Duplicate, Entry, Results, SearchResult
 from regiontag_core import sources
 from regiontag_core.errors import RegiontagError
 from regiontag_core.methods import DEFAULT_METHOD, find_method
@@ -170,8 +170,8 @@ class Collection(ExportMethods, OperatorMethods):
             results[:] = [each for each in results if each.start == library.times(id)[0]]
         return results
 
-    def duplicates(self, *, detach: bool = False) -> Results[list[Hit]]:
-        """Groups of copies, resizes, crops and re-encodes, each with its largest file first."""
+    def duplicates(self, *, detach: bool = False) -> Results[list[Duplicate]]:
+        """Groups of files that hold one picture, most pixels first. `failures` were not compared."""
         return self.open()[1].duplicates(detach)
 
     def explain(

@@ -11,7 +11,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from regiontag.duplicates import compared_items, duplicate_groups
+from regiontag.duplicates import duplicate_groups, photos_to_compare
 from regiontag.library.files import File
 from regiontag.library.library import FILE_TABLES, Library
 from regiontag.presenting import Presenter, Stored
@@ -123,7 +123,7 @@ class Work:
 
     def duplicates(self, detach: bool) -> Results[Any]:
         def manifest() -> Manifest:
-            photos = self.inputs.of_items(compared_items(self._library))
+            photos = self.inputs.of_items(photos_to_compare(self._library, self._report))
             return self._manifest("duplicates", find_method("auto"), photos, photos)
 
         return self._run(manifest, detach)
@@ -288,9 +288,10 @@ class Work:
             )
             records += (replace(each, picture=request.ordinary(each.picture)) for each in found)
         elif manifest.kind == "duplicates":
-            groups = duplicate_groups(self._library, stored)
-            records += groups
-            failures += groups.failures
+            if any("verdicts" not in record for record in stored.values()):  # Its pairs were never verified.
+                return self._present(manifest, self._drive(manifest))
+            groups = duplicate_groups(self._library, stored, failures)
+            records, failures = groups, groups.failures
         return Results(records, failures, manifest.id)
 
     def _stored(self, manifest: Manifest, finish: Finish) -> dict[str, Stored]:

@@ -161,7 +161,7 @@ def duplicates(
     broker: o.Broker = None,
     processes: o.Processes = None,
 ) -> None:
-    """Group copies, resizes, crops and re-encodes."""
+    """Group files that hold the same picture, also resized, cropped, turned or mirrored."""
     from regiontag.cli import output, terminal
 
     with terminal.session(collection, broker, processes) as opened:

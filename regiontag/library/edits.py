@@ -1,7 +1,6 @@
 """Tells an edited file from another picture under the same name."""
 
 import contextlib
-import io
 import itertools
 from collections.abc import Sequence
 
@@ -9,7 +8,7 @@ from regiontag.library.files import File
 from regiontag.library.library import Library
 from regiontag_core import sources
 from regiontag_core.errors import MissingObject, UnreadableFile
-from regiontag_core.media.images import decode_picture
+from regiontag_core.media.images import decode_picture, decode_preview
 from regiontag_core.store import layout
 from regiontag_core.store.base import fanned
 from regiontag_core.vision.likeness import RETOUCHED, UNTOUCHED, is_reworking
@@ -58,5 +57,5 @@ def _previews(library: Library, file: File) -> Sequence[Picture]:
         units = list(itertools.islice(keyframes, _OLD_KEYFRAMES)) if file.kind == "video" else [item]
         with contextlib.suppress(MissingObject, UnreadableFile):
             if previews := [library.store.get(fanned(layout.PREVIEWS, unit)) for unit in units]:
-                return [decode_picture(io.BytesIO(preview)) for preview in previews]
+                return [decode_preview(preview) for preview in previews]
     return []

@@ -5,6 +5,7 @@ import json
 import shutil
 
 import pytest
+from PIL import Image, ImageOps
 
 from benchmarks.rig import Cluster, wait_for
 from regiontag import Collection
@@ -61,6 +62,20 @@ def test_every_kind_of_job_gives_the_local_result(cluster, photos, data, tmp_pat
     assert len(there[4]) > 1 and there[4][1].start > 0
     assert not any(results.failures for results in there)
     assert list((cluster.folder / "cache" / "models").glob("*.onnx"))
+
+
+def test_workers_verify_duplicates_as_a_local_run_does(cluster, photos, tmp_path):
+    mirrored = tmp_path / "mirrored.png"
+    ImageOps.mirror(Image.open(photos.untagged[0])).reduce(2).save(mirrored)
+
+    def groups(collection):
+        with collection:
+            collection.add([*photos.untagged[:2], mirrored])
+            return collection.duplicates()
+
+    there = groups(Collection(cluster.collection, broker=cluster.broker.url))
+    assert [[file.relation for file in group] for group in there] == [["first", "mirrored"]]
+    assert there == groups(Collection(tmp_path / "collection", processes=1))
 
 
 def test_jobs_and_collections_share_the_workers_without_mixing(cluster, photos, faults, expected, tmp_path):

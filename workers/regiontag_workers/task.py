@@ -7,9 +7,12 @@ from regiontag_core.store import layout
 from regiontag_core.store.base import fanned
 from regiontag_core.store.private_ids import derived
 
-KINDS = ("probe", "shots", "extract", "learn", "index", "compare", "match", "calibrate", "reduce")
+KINDS = (
+    *("probe", "shots", "extract", "learn", "index", "compare", "match", "calibrate", "reduce"),
+    *("outline", "shortlist", "verify"),
+)
 #: Tasks that read users' files, and so can be brought down by one.
-FILE_KINDS = ("probe", "shots", "extract")
+FILE_KINDS = ("probe", "shots", "extract", "verify")
 #: The most references that a query is compared with in one task.
 PART_SIZE = 512
 

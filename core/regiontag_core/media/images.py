@@ -1,14 +1,16 @@
 """Photo files to Pictures, and Pictures to the JPEGs that a collection stores."""
 
+import io
 from typing import BinaryIO
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from regiontag_core.errors import UnreadableFile
 from regiontag_core.media.decoding import decoding
 from regiontag_core.media.kinds import HEAD_BYTES, format_of
-from regiontag_core.media.pillow_formats import read_jpeg, read_other
+from regiontag_core.media.pillow_formats import SHORTEST_DRAFT_SIDE, read_jpeg, read_other
 from regiontag_core.media.raster import Box, Raster
 from regiontag_core.vision.picture import Picture
 
@@ -23,6 +25,15 @@ def decode_picture(stream: BinaryIO, box: Box | None = None) -> Picture:
     """
     with decoding(stream, "picture") as source:
         return _read(source, box).picture(box)
+
+
+def decode_finely(stream: BinaryIO, reduction: int) -> Picture:
+    """The whole picture at 1 / `reduction` of its own size, however large that is."""
+    # A JPEG is decoded just finely enough for the box that is asked for.
+    side = SHORTEST_DRAFT_SIDE * reduction
+    with decoding(stream, "picture") as source:
+        raster = _read(source, (0, 0, side, side))
+        return raster.picture(None, max(raster.original_size) // reduction)
 
 
 def _read(stream: BinaryIO, box: Box | None) -> Raster:
@@ -61,6 +72,14 @@ def encode_preview(picture: Picture) -> bytes:
     comment = b"%dx%d" % picture.original_size
     after_jfif = 4 + int.from_bytes(jpeg[4:6])
     return jpeg[:after_jfif] + b"\xff\xfe" + (2 + len(comment)).to_bytes(2) + comment + jpeg[after_jfif:]
+
+
+def decode_preview(jpeg: bytes) -> Picture:
+    """Reads what `encode_preview` made."""
+    with decoding(io.BytesIO(jpeg), "preview") as source:
+        image = Image.open(source, formats=["JPEG"])
+        width, height = map(int, image.info["comment"].split(b"x"))
+        return Picture(np.asarray(image), (width, height))
 
 
 def encode_keyframe(picture: Picture) -> bytes:

@@ -50,7 +50,7 @@ _MENDERS = {"PNG": mended_png, "WebP": mended_webp}
 # What Pillow raises for a flaw in a file.
 _FLAWS = (OSError, SyntaxError, ValueError, IndexError, struct.error)
 _PADDING = bytes(16)
-_SHORTEST_DRAFT_SIDE = 768
+SHORTEST_DRAFT_SIDE = 768
 _LARGEST_PROGRESSIVE_DECODE = 64_000_000
 # AVIF's "colr" box and PNG's "cICP" chunk, of which Pillow reports neither.
 _CODE_POINTS = {"AVIF": rb"colrnclx\0(.)\0(.)", "PNG": rb"\0\0\0\x04cICP(.)(.)"}
@@ -84,7 +84,7 @@ def _read_jpeg(stream: BinaryIO, box: Box | None, long_side: int, default_orient
     orientation = default_orientation if orientation == 1 else orientation
 
     left, top, right, bottom = stored_region(original_size, orientation, box)
-    reduction = max(1, max(right - left, bottom - top) * width // original_size[0] // _SHORTEST_DRAFT_SIDE)
+    reduction = max(1, max(right - left, bottom - top) * width // original_size[0] // SHORTEST_DRAFT_SIDE)
     if image.info.get("progressive") and width * height > _LARGEST_PROGRESSIVE_DECODE:
         reduction = max(reduction, 4)  # Its coefficients already take most of the memory.
     image.draft(None, (max(1, width // reduction), max(1, height // reduction)))

@@ -62,21 +62,21 @@ class Raster:
     profile: bytes | None = None
     code_points: tuple[int, int] | None = None  # H.273 primaries and transfer, which a profile overrules.
 
-    def picture(self, box: Box | None) -> Picture:
-        """The whole, or the part (x, y, w, h) of the upright original, at working size."""
+    def picture(self, box: Box | None, long_side: int = WORKING_SIDE) -> Picture:
+        """The whole, or the part (x, y, w, h) of the upright original, shrunk to `long_side`."""
         left, top, right, bottom = stored_region(self.original_size, self.orientation, box)
         left, right = _scaled_span(left, right, self.size[0] / self.original_size[0])
         top, bottom = _scaled_span(top, bottom, self.size[1] / self.original_size[1])
-        pixels = self._shrunk((left, top, right, bottom))
+        pixels = self._shrunk((left, top, right, bottom), long_side)
         if self.code_points and not self.profile and self.mode == "RGB":
             rgb = colour.code_points_to_srgb(pixels, *self.code_points)
         else:
             rgb = colour.profile_to_srgb(pixels, self.mode, self.profile)
         return Picture(upright(rgb, self.orientation), upright_size(self.original_size, self.orientation))
 
-    def _shrunk(self, region: Box) -> np.ndarray:
+    def _shrunk(self, region: Box, long_side: int) -> np.ndarray:
         left, top, right, bottom = region
-        width, height = working_size((right - left, bottom - top))
+        width, height = working_size((right - left, bottom - top), long_side)
         if min(width, height) < _THIN_SIDE:
             return self._shrunk_thin(region, width, height)
         if (right - left) * (bottom - top) <= _STRIP_PIXELS:
@@ -162,9 +162,9 @@ def check_memory(needed: int) -> None:
         )
 
 
-def working_size(size: Size) -> Size:
+def working_size(size: Size, long_side: int = WORKING_SIDE) -> Size:
     """`size`, shrunk to the working size if it is larger."""
-    scale = min(1, WORKING_SIDE / max(size))
+    scale = min(1, long_side / max(size))
     return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 
 
