@@ -1,5 +1,7 @@
 """The keypoint cue of `auto`: SIFT matches that count only if they follow one geometric map."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from regiontag_core.arrays import Arrays
@@ -7,9 +9,10 @@ from regiontag_core.cues.base import Links
 from regiontag_core.cues.keypoints import KeypointCue, best_first, gray_pixels, lines_between, stored
 from regiontag_core.vision.copies import is_copy, looks_identical, outline
 from regiontag_core.vision.matching import mutual_matches
+from regiontag_core.vision.overlays import Stamp, find_stamp, is_overlay, within_reach
 from regiontag_core.vision.picture import Picture
 from regiontag_core.vision.sift import Keypoints, detect_sift
-from regiontag_core.vision.verification import FEWEST_INLIERS, Verified, verify
+from regiontag_core.vision.verification import FEWEST_INLIERS, Verified, crowd, verify
 
 #: At 72 bytes each.
 MOST_KEYPOINTS = 1500
@@ -22,6 +25,11 @@ RATIO = 0.85
 NEAREST_RIVAL = 120
 #: The support that unrelated photos reach by chance, and the support that leaves no doubt.
 CHANCE, SURE = 8.0, 14.0
+#: Among many keypoints more agree by chance, as on two fronts with windows of one style. So for each one
+#: round the inliers, beyond a crowd of this size, the support falls by this much, up to a limit.
+SMALL_CROWD, CROWD_COST, MOST_CROWD_COST = 40, 0.1, 10.0
+#: An overlay of several pieces can pass as one object, but this share of the inliers is then one piece's.
+STAMPED_SHARE = 1 / 3
 #: Pictures with no more keypoints than this can be copies without any verified match.
 NEARLY_BLANK = 30
 SHORTLIST = 20
@@ -29,6 +37,8 @@ SHORTLIST = 20
 NOTABLE, STRIKING = 5.0, 20.0
 #: Between the two, a candidate must lead the score at this rank by this factor: clutter raises every score.
 NOISE_RANK, LEAD = 40, 1.25
+#: The index score, for each keypoint of an overlay, above which a picture carries it too. Chance gives 0.001.
+OVERLAY_SCORE = 0.003
 #: Few references teach a poor vocabulary, and are cheap to try: their best are tried whatever they score.
 FEW_REFERENCES, ALWAYS_TRIED = 256, 10
 
@@ -50,8 +60,13 @@ def unpack(packed: np.ndarray) -> np.ndarray:
     return np.concatenate([words >> 1 & nibbles, words << 3 & nibbles], axis=1).view(np.uint8)
 
 
+def some_keypoints(descriptor: Arrays, kept: np.ndarray) -> Arrays:
+    """The descriptor with only the keypoints that are `kept` (n,)."""
+    return descriptor | {name: descriptor[name][kept] for name in ("frames", "descriptors")}
+
+
 class Geometry(KeypointCue):
-    columns = ("strength", "inliers", "copy")
+    columns = ("strength", "inliers", "copy", "overlay")
 
     def detect(self, picture: Picture, keep: np.ndarray | None) -> Arrays:
         gray = picture.shared(gray_pixels)
@@ -75,26 +90,36 @@ class Geometry(KeypointCue):
         count = int((scanned[best] >= np.clip(LEAD * noise, NOTABLE, STRIKING)).sum())
         if len(scanned) <= FEW_REFERENCES:
             count = max(count, ALWAYS_TRIED)
+        elif scanned[best[0]] >= NOTABLE:
+            count = max(count, 1)  # It may lack a lead because of an overlay, which a comparison shows.
         return best[: min(count, SHORTLIST)]
 
     def compare(self, query: Arrays, other: Arrays) -> np.ndarray:
         first, second = (other, query) if _swapped(query, other) else (query, other)
-        verified, pairs = _verify(first, second)
+        verified, pairs, overlay = _verify(first, second)
         if verified.points >= FEWEST_INLIERS:
             copy = is_copy(first, second, lines_between(first, second, pairs))
         else:
             bare = max(len(first["frames"]), len(second["frames"])) <= NEARLY_BLANK
             copy = bare and looks_identical(first, second)
-        return np.array([[strength(verified.support), verified.points, copy]] * 2, np.float32)
+        return np.array([[strength(verified.support), verified.points, copy, len(overlay)]] * 2, np.float32)
 
     def links(self, query: Arrays, other: Arrays, learnt: Arrays) -> Links:
-        if _swapped(query, other):
-            verified, pairs = _verify(other, query)
-            pairs = pairs[:, ::-1]
-        else:
-            verified, pairs = _verify(query, other)
+        verified, pairs, _ = _verify_from(query, other)
         score = strength(verified.support)
         return Links(score, lines_between(query, other, pairs)) if score > 0 else Links(0.0)
+
+    def overlay(self, query: Arrays, other: Arrays) -> np.ndarray:
+        """(n,) bool: the query's keypoints that lie on an overlay which the other picture has too."""
+        points = query["frames"][:, :2].astype(np.float64)
+        return within_reach(points, points[_verify_from(query, other).overlay[:, 0]])
+
+
+class _Verdict(NamedTuple):
+    verified: Verified
+    #: (k, 2) indexes of keypoints: the inliers, and the matches that were set aside as an overlay's.
+    inliers: np.ndarray
+    overlay: np.ndarray
 
 
 def _swapped(query: Arrays, other: Arrays) -> bool:
@@ -106,8 +131,16 @@ def _swapped(query: Arrays, other: Arrays) -> bool:
     return False
 
 
-def _verify(first: Arrays, second: Arrays) -> tuple[Verified, np.ndarray]:
-    """The verdict, and the (k, 2) indexes of the inliers."""
+def _verify_from(query: Arrays, other: Arrays) -> _Verdict:
+    """With the query's keypoints first, in whichever order the pair is verified."""
+    if not _swapped(query, other):
+        return _verify(query, other)
+    verified, inliers, overlay = _verify(other, query)
+    return _Verdict(verified, inliers[:, ::-1], overlay[:, ::-1])
+
+
+def _verify(first: Arrays, second: Arrays) -> _Verdict:
+    """Sets the overlays' matches aside, a piece at a time, and verifies the rest."""
     pairs = mutual_matches(
         unpack(first["descriptors"]),
         unpack(second["descriptors"]),
@@ -115,8 +148,35 @@ def _verify(first: Arrays, second: Arrays) -> tuple[Verified, np.ndarray]:
         both_ways=False,
         nearest_rival=NEAREST_RIVAL,
     )
-    verified = verify(first["frames"][pairs[:, 0]], second["frames"][pairs[:, 1]])
-    return verified, pairs[verified.inliers]
+    overlay = pairs[:0]
+    while True:
+        frames = first["frames"][pairs[:, 0]], second["frames"][pairs[:, 1]]
+        verified, stamp = verify(*frames), find_stamp(*frames)
+        if stamp is None or _is_part_of(verified, stamp):
+            break
+        lines = lines_between(first, second, pairs)
+        if not is_overlay(first, second, lines[stamp.matches], stamp.mapping):
+            break
+        here, there = (within_reach(ends, ends[stamp.matches]) for ends in (lines[:, :2], lines[:, 2:]))
+        overlay, pairs = np.vstack([overlay, pairs[here & there]]), pairs[~(here & there)]
+    inliers = pairs[verified.inliers]
+    if verified.support > CHANCE:
+        verified = verified._replace(support=verified.support - _crowd_cost(first, second, inliers))
+    return _Verdict(verified, inliers, overlay)
+
+
+def _crowd_cost(first: Arrays, second: Arrays, inliers: np.ndarray) -> float:
+    lines = lines_between(first, second, inliers)
+    smaller = min(crowd(first["frames"], lines[:, :2]), crowd(second["frames"], lines[:, 2:]))
+    return min(CROWD_COST * max(smaller - SMALL_CROWD, 0), MOST_CROWD_COST)
+
+
+def _is_part_of(verified: Verified, stamp: Stamp) -> bool:
+    """Of an upright object's many matches, a few follow a scale and a shift exactly."""
+    size = stamp.matches.sum()
+    return bool(
+        verified.inliers[stamp.matches].mean() > 0.5 and size < STAMPED_SHARE * verified.inliers.sum()
+    )
 
 
 GEOMETRY = Geometry()

@@ -69,7 +69,8 @@ def candidates(around: Neighbourhood, labels: Labels) -> Candidates:
 
 
 def _sureness(strength: np.ndarray | float) -> np.ndarray:
-    return np.minimum(np.divide(strength, VERIFIED), 1)
+    """Squared, so that a match which chance could have made does not propose a tag by itself."""
+    return np.minimum(np.divide(strength, VERIFIED), 1) ** 2
 
 
 def _excess(strength: np.ndarray | float) -> np.ndarray:

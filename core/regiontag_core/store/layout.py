@@ -8,7 +8,7 @@ from regiontag_core.store.base import Store, fanned, to_json
 
 #: Raise when decoding gives other pixels or shots, and when matching or tagging gives other results.
 DECODING_VERSION = 1
-FUSION_VERSION = 1
+FUSION_VERSION = 2
 
 CATALOGUE = "catalogue"
 ORIGINALS = "originals"
@@ -43,7 +43,7 @@ def descriptors(cue: str) -> str:
 
 
 def pair_scores(cue: str) -> str:
-    return f"pairs/{cue_name(cue)}"
+    return f"pairs/{cue_name(cue)}.{CUES[cue].comparison}"
 
 
 def snapshot(cue: str, snapshot_id: str) -> str:

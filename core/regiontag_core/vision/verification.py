@@ -46,6 +46,14 @@ def verify(first: np.ndarray, second: np.ndarray) -> Verified:
     return Verified(np.zeros(len(first), bool), 0, 0.0)
 
 
+def crowd(frames: np.ndarray, inliers: np.ndarray) -> int:
+    """The distinct points of a picture's (n, 4) `frames` within two deviations of its (k, 2) `inliers`."""
+    points = frames[:, :2].astype(np.float64)
+    centred = points - inliers.mean(axis=0)
+    spread = np.cov(inliers.T) + 1e-6 * np.eye(2)  # Inliers on a line have no width.
+    return _distinct(points[(centred @ np.linalg.inv(spread) * centred).sum(axis=1) < 4])
+
+
 def _distinct(points: np.ndarray) -> int:
     return len(set((np.floor(points * GRID) @ (1, 2 * GRID)).tolist()))
 

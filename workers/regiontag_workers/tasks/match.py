@@ -9,11 +9,13 @@ import numpy as np
 
 from regiontag_core.arrays import Arrays, stack_ragged
 from regiontag_core.learning import paper
-from regiontag_core.learning.neighbourhood import NEIGHBOURS, VERIFIED, neighbourhood
+from regiontag_core.learning.neighbourhood import NEIGHBOURS, neighbourhood
 from regiontag_core.learning.ranking import RERANKED, rank_hits, tail_scores
+from regiontag_core.learning.shared_overlay import discount_overlay
 from regiontag_workers.pair_scores import PairScores
 from regiontag_workers.scanning import Index, best
 from regiontag_workers.task import Task
+from regiontag_workers.verifying import Verification, Verifier
 from regiontag_workers.workspace import Workspace
 
 #: In a keypoint score's mean and deviation, this many references stand for those not shortlisted: the
@@ -23,7 +25,6 @@ _MOMENT_SAMPLE = 64
 _SHORTLISTED = 50
 #: A copy with few keypoints may not stand out in their index, but it is among the nearest embeddings.
 _NEAREST_CHECKED_FOR_COPIES = 4
-_FAILURES_AFTER_A_MATCH = 2
 
 
 def compare(workspace: Workspace, task: Task) -> None:
@@ -50,12 +51,6 @@ def read_matches(workspace: Workspace, key: str) -> Iterator[tuple[np.ndarray, n
         matches["offsets"], matches["offsets"][1:], matches["moments"], strict=False
     ):
         yield matches["rows"][start:end], matches["values"][start:end], moments
-
-
-def _tags_are_decided(compared: np.ndarray) -> bool:
-    """A sure match decides the tags, and the index's candidates after a run of failures are noise."""
-    strengths = compared[:, 0]
-    return bool(strengths.max() >= VERIFIED and strengths[-_FAILURES_AFTER_A_MATCH:].max() < VERIFIED)
 
 
 def _pair_scores(workspace: Workspace, task: Task) -> PairScores:
@@ -106,13 +101,15 @@ class _Matcher:
         if purpose == "duplicates":
             yield from self._copies()
             return
+        verified, count = self._verified(), RERANKED if purpose == "search" else NEIGHBOURS
         candidates = [
-            self._candidates(query, others, scanned, RERANKED if purpose == "search" else NEIGHBOURS)
-            for query, others, scanned in self._queries()
+            self._candidates(others, scanned["embedding"], found.strengths, count)
+            for (_, others, scanned), found in zip(self._queries(), verified, strict=True)
         ]
         gathered = embedding.gather("vectors", [rows for rows, _, _ in candidates])
-        for place, ((rows, strength, tail), vectors) in enumerate(zip(candidates, gathered, strict=True)):
-            vector = embedding.probes[place]["vectors"][0]
+        for place, ((rows, strength, tail), stored) in enumerate(zip(candidates, gathered, strict=True)):
+            overlaid = np.isin(rows, verified[place].overlaid)
+            vector, vectors = discount_overlay(embedding.probes[place]["vectors"][0], stored, overlaid)
             if purpose == "search":
                 beyond = tail_scores(self._scanned["embedding"][place, tail])
                 scores = np.concatenate([rank_hits(vector, vectors, strength) if len(rows) else [], beyond])
@@ -129,21 +126,24 @@ class _Matcher:
                     "values": np.stack([near.similarity, near.weight, near.strength], axis=1),
                 }
 
+    def _verified(self) -> list[Verification]:
+        assert self._pairs is not None
+        for_tags = self._spec["purpose"] != "search"
+        verifier = Verifier(self._workspace, self._references, self._pairs, for_tags=for_tags)
+        queries, others = self._task.ids, [others for _, others, _ in self._queries()]
+        if self._spec["exhaustive"]:
+            return list(map(verifier.exhaustively, queries, others))
+        return verifier.by_index(
+            queries, others, self._indexes[self._pair_cue], self._scanned[self._pair_cue]
+        )
+
     def _candidates(
-        self, query: str, others: np.ndarray, scanned: dict[str, np.ndarray], count: int
+        self, others: np.ndarray, similarity: np.ndarray, strength_of: dict[int, float], count: int
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The nearest embeddings and the verified matches, their strengths, and the rows that follow them."""
-        checked = others[self._worth_verifying(others, scanned)]
-        if self._spec["exhaustive"] or self._spec["purpose"] == "search":
-            strengths = self._compared(query, checked)[:, 0]
-        else:
-            assert self._pairs is not None
-            units = [self._references.units[row] for row in checked]
-            strengths = self._pairs.leading(query, units, _tags_are_decided)[:, 0]
-        verified, strengths = checked[np.flatnonzero(strengths)], strengths[strengths > 0]
-        nearest = others[best(scanned["embedding"], max(count, self._spec["depth"]))]
+        verified = np.array(list(strength_of), np.int64)
+        nearest = others[best(similarity, max(count, self._spec["depth"]))]
         rows = np.concatenate([nearest[:count], np.setdiff1d(verified, nearest[:count])]).astype(np.int32)
-        strength_of = dict(zip(verified.tolist(), strengths.tolist(), strict=True))
         strength = np.array([strength_of.get(row, 0.0) for row in rows.tolist()], np.float32)
         return rows, strength, nearest[count:][~np.isin(nearest[count:], verified)]
 
