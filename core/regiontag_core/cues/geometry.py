@@ -9,7 +9,7 @@ from regiontag_core.cues.base import Links
 from regiontag_core.cues.keypoints import KeypointCue, best_first, gray_pixels, lines_between, stored
 from regiontag_core.vision.copies import is_copy, looks_identical, outline
 from regiontag_core.vision.matching import mutual_matches
-from regiontag_core.vision.overlays import Stamp, find_stamp, is_overlay, within_reach
+from regiontag_core.vision.overlays import REACH, find_stamp, is_overlay, within_reach
 from regiontag_core.vision.picture import Picture
 from regiontag_core.vision.sift import Keypoints, detect_sift
 from regiontag_core.vision.verification import FEWEST_INLIERS, Verified, crowd, verify
@@ -28,8 +28,6 @@ CHANCE, SURE = 8.0, 14.0
 #: Among many keypoints more agree by chance, as on two fronts with windows of one style. So for each one
 #: round the inliers, beyond a crowd of this size, the support falls by this much, up to a limit.
 SMALL_CROWD, CROWD_COST, MOST_CROWD_COST = 40, 0.1, 10.0
-#: An overlay of several pieces can pass as one object, but this share of the inliers is then one piece's.
-STAMPED_SHARE = 1 / 3
 #: Pictures with no more keypoints than this can be copies without any verified match.
 NEARLY_BLANK = 30
 SHORTLIST = 20
@@ -112,7 +110,7 @@ class Geometry(KeypointCue):
     def overlay(self, query: Arrays, other: Arrays) -> np.ndarray:
         """(n,) bool: the query's keypoints that lie on an overlay which the other picture has too."""
         points = query["frames"][:, :2].astype(np.float64)
-        return within_reach(points, points[_verify_from(query, other).overlay[:, 0]])
+        return within_reach(points, points[_verify_from(query, other).overlay[:, 0]], REACH)
 
 
 class _Verdict(NamedTuple):
@@ -152,12 +150,10 @@ def _verify(first: Arrays, second: Arrays) -> _Verdict:
     while True:
         frames = first["frames"][pairs[:, 0]], second["frames"][pairs[:, 1]]
         verified, stamp = verify(*frames), find_stamp(*frames)
-        if stamp is None or _is_part_of(verified, stamp):
-            break
         lines = lines_between(first, second, pairs)
-        if not is_overlay(first, second, lines[stamp.matches], stamp.mapping):
+        if stamp is None or not is_overlay(first, second, lines, stamp, verified.inliers):
             break
-        here, there = (within_reach(ends, ends[stamp.matches]) for ends in (lines[:, :2], lines[:, 2:]))
+        here, there = (within_reach(ends, ends[stamp.matches], REACH) for ends in np.hsplit(lines, 2))
         overlay, pairs = np.vstack([overlay, pairs[here & there]]), pairs[~(here & there)]
     inliers = pairs[verified.inliers]
     if verified.support > CHANCE:
@@ -169,14 +165,6 @@ def _crowd_cost(first: Arrays, second: Arrays, inliers: np.ndarray) -> float:
     lines = lines_between(first, second, inliers)
     smaller = min(crowd(first["frames"], lines[:, :2]), crowd(second["frames"], lines[:, 2:]))
     return min(CROWD_COST * max(smaller - SMALL_CROWD, 0), MOST_CROWD_COST)
-
-
-def _is_part_of(verified: Verified, stamp: Stamp) -> bool:
-    """Of an upright object's many matches, a few follow a scale and a shift exactly."""
-    size = stamp.matches.sum()
-    return bool(
-        verified.inliers[stamp.matches].mean() > 0.5 and size < STAMPED_SHARE * verified.inliers.sum()
-    )
 
 
 GEOMETRY = Geometry()

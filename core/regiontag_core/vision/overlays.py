@@ -19,17 +19,26 @@ from regiontag_core.vision.verification import MOST_STRETCH, MOST_TURN
 TOLERANCE = 0.002
 FEWEST_MATCHES = 5
 #: A stamp that comes this near to an edge of both pictures may be anywhere along it.
-EDGE = 0.08
+EDGE = 0.12
 #: Elsewhere its place in the two pictures may differ by this share of their sides.
-SAME_PLACE = 0.02
-#: Pictures that agree in this share of their detail are one picture, whatever is stamped on them.
-SAME_PICTURE = 0.55
+SAME_PLACE = 0.08
+#: In shares of the sides: the middle of a picture is what lies further than this from every edge, and a
+#: frame or a strip lies nearer than this to one.
+MIDDLE, FRAME = 0.25, 0.14
+#: The share of a picture that a logo may cover.
+LARGEST_LOGO = 0.2
+#: Some of an upright object's inliers follow a stamp's map by chance. An overlay has this share of them, or
+#: less if they avoid the middle, since several pieces round the edges can pass as one object.
+STAMPED, STAMPED_IN_PIECES = 0.55, 0.25
+#: Pictures that agree in this share of their detail are one picture, whatever else is stamped on them.
+#: A stamp in the margins is left out of that share, and a copy then has little to differ in.
+SAME_PICTURE, SAME_WITHIN_MARGINS = 0.5, 0.8
 #: Agreement counts in full once the map lays this share of either picture over the other.
 FULL_OVERLAP = 0.4
 #: Windows of the thumbnails agree from this correlation on, and count half at this variance of grey levels.
-CORRELATED, FAINT = 0.7, 9.0
-#: Keypoints this near to a stamp's matches are taken to be the overlay's too.
-REACH = 0.025
+CORRELATED, FAINT = 0.8, 9.0
+#: How far from a stamp's matches keypoints are taken to be its own, and how far it blurs into a thumbnail.
+REACH, BLUR_REACH = 0.025, 0.07
 _SEEDS, _PARTNERS = 32, 5
 #: The deviation of a stamp's points along each axis from which that axis has a scale of its own.
 _STRETCHED_FROM = 0.1
@@ -51,34 +60,62 @@ def find_stamp(first: np.ndarray, second: np.ndarray) -> Stamp | None:
     return Stamp(matches, mapping) if matches.sum() >= FEWEST_MATCHES else None
 
 
-def is_overlay(first: Arrays, second: Arrays, lines: np.ndarray, mapping: np.ndarray) -> bool:
-    """Whether a stamp is an overlay of two `outline`s, given its (k, 4) matches x, y, x′, y′."""
-    sides = [(lines[:, :2], _extent(first)), (lines[:, 2:], _extent(second))]
-    at_edges = all(np.minimum(points, extent - points).min() <= EDGE for points, extent in sides)
-    # The same place is the same share of the sides, or the same distance from the centre or from a corner.
-    here, there = (points.mean(axis=0) / extent for points, extent in sides)
-    anchors = np.array([(0.5, 0.5), (0, 0), (0, 1), (1, 0), (1, 1)])
-    mapped = (anchors * _extent(first) @ mapping[:2, :2].T + mapping[:2, 2]) / _extent(second)
-    in_place = np.abs(np.vstack([here - there, mapped - anchors])).max(axis=1).min() <= SAME_PLACE
-    return bool(at_edges or in_place) and agreement(first, second, mapping) < SAME_PICTURE
+def is_overlay(first: Arrays, second: Arrays, lines: np.ndarray, stamp: Stamp, inliers: np.ndarray) -> bool:
+    """Whether a stamp is an overlay of two `outline`s, and neither an object nor the picture itself.
+
+    `lines` (k, 4) are all the matches x, y, x′, y′, and `inliers` (k,) those that verification found.
+    """
+    shares = lines / np.concatenate([_extent(first), _extent(second)])
+    if inliers[stamp.matches].mean() > 0.5:
+        in_pieces = all(_keeps_within(MIDDLE, side) for side in np.hsplit(shares[inliers], 2))
+        if stamp.matches.sum() < (STAMPED_IN_PIECES if in_pieces else STAMPED) * inliers.sum():
+            return False
+    lines, shares = lines[stamp.matches], shares[stamp.matches]
+    if not (_is_at_edge(first, lines[:, :2]) and _is_at_edge(second, lines[:, 2:])):
+        # The same place is the same share of the sides, or the same distance from the centre or a corner.
+        anchors = np.array([(0.5, 0.5), (0, 0), (0, 1), (1, 0), (1, 1)])
+        mapped = (anchors * _extent(first) @ stamp.mapping[:2, :2].T + stamp.mapping[:2, 2]) / _extent(second)
+        moves = np.vstack([(shares[:, 2:] - shares[:, :2]).mean(axis=0), mapped - anchors])
+        if np.abs(moves).max(axis=1).min() > SAME_PLACE:
+            return False
+    if all(map(_is_marginal, np.hsplit(shares, 2))):
+        return _agreement(first, second, stamp.mapping, lines) < SAME_WITHIN_MARGINS
+    return _agreement(first, second, stamp.mapping, lines[:0]) < SAME_PICTURE
 
 
-def agreement(first: Arrays, second: Arrays, mapping: np.ndarray) -> float:
+def _keeps_within(margin: float, shares: np.ndarray) -> bool:
+    """Whether nine in ten of the (k, 2) places, in shares of the sides, lie that near to an edge."""
+    return bool((np.minimum(shares, 1 - shares).min(axis=1) < margin).mean() > 0.9)
+
+
+def _is_marginal(shares: np.ndarray) -> bool:
+    """Whether a stamp lies as a frame or a strip does, or as a logo outside the middle."""
+    area = 12 * shares.std(axis=0).prod()  # Of the evenly filled rectangle with these deviations.
+    is_logo = area < LARGEST_LOGO and _keeps_within(MIDDLE, shares.mean(axis=0, keepdims=True))
+    return is_logo or _keeps_within(FRAME, shares)
+
+
+def _is_at_edge(outline: Arrays, points: np.ndarray) -> bool:
+    return bool(np.minimum(points, _extent(outline) - points).min() <= EDGE)
+
+
+def _agreement(first: Arrays, second: Arrays, mapping: np.ndarray, left_out: np.ndarray) -> float:
     """From 0 to 1: the share of two `outline`s' detail that correlates under the (3, 3) `mapping`.
 
-    Correlation is local, so it ignores exposure and tint. Detail counts more towards the centre, so that a
-    wide frame does not outweigh the photo in it.
+    Correlation is local, so it ignores exposure and tint. Detail counts a little more towards the centre,
+    and not at all round the (k, 4) matches `left_out`.
     """
     if abs(np.linalg.det(mapping)) > 1:
-        first, second, mapping = second, first, np.linalg.inv(mapping)
+        return _agreement(second, first, np.linalg.inv(mapping), left_out[:, [2, 3, 0, 1]])
     warp = (_to_thumbnail(second) @ mapping @ np.linalg.inv(_to_thumbnail(first)))[:2]
     scale = math.sqrt(abs(np.linalg.det(warp[:, :2])))
     part, whole = _grey(first, 0.6 / scale), _grey(second, 0.6)
-    central = np.outer(*(np.sin(np.pi * (np.arange(side) + 0.5) / side) for side in part.shape))
-    weight = cv2.warpAffine(central, warp, whole.shape[::-1], flags=cv2.INTER_NEAREST)
-    if not weight.any():
-        return 1.0  # A crop smaller than a pixel of the thumbnail shows no difference.
-    overlap = np.count_nonzero(weight) / min(part.size * scale**2, whole.size)
+    places = np.dstack(np.meshgrid(*((np.arange(side) + 0.5) / side for side in part.shape[::-1])))
+    hidden = within_reach(places.reshape(-1, 2) * _extent(first), left_out[:, :2], BLUR_REACH)
+    layers = np.dstack([np.ones(part.shape), np.sin(np.pi * places).prod(axis=2) ** 0.4])
+    layers[hidden.reshape(part.shape), 1] = 0
+    covered, weight = cv2.split(cv2.warpAffine(layers, warp, whole.shape[::-1], flags=cv2.INTER_NEAREST))
+    overlap = (covered.sum() + 1) / min(part.size * scale**2, whole.size)
     part = cv2.warpAffine(part, warp, whole.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
 
     def covariance(one: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -89,7 +126,8 @@ def agreement(first: Arrays, second: Arrays, mapping: np.ndarray) -> float:
     correlated = covariance(part, whole) > CORRELATED * np.sqrt(variances[0] * variances[1])
     detail = np.maximum(*variances) - 0.25
     weight = weight * detail / (detail + FAINT)
-    return float(weight[correlated].sum() / max(weight.sum(), 1e-9) * min(1, overlap / FULL_OVERLAP))
+    # One more pixel is taken to agree: without any detail, nothing speaks against a copy.
+    return float((weight[correlated].sum() + 1) / (weight.sum() + 1) * min(1, overlap / FULL_OVERLAP))
 
 
 def _extent(outline: Arrays) -> np.ndarray:
@@ -106,12 +144,12 @@ def _grey(outline: Arrays, blur: float) -> np.ndarray:
 
 
 @jit()
-def within_reach(points: np.ndarray, marks: np.ndarray) -> np.ndarray:
-    """(n,) bool: which of the (n, 2) `points` lie within `REACH` of any of the (k, 2) `marks`."""
+def within_reach(points: np.ndarray, marks: np.ndarray, reach: float) -> np.ndarray:
+    """(n,) bool: which of the (n, 2) `points` lie within `reach` of any of the (k, 2) `marks`."""
     near = np.zeros(len(points), np.bool_)
     for i in range(len(points)):
         for j in range(len(marks)):
-            if (points[i, 0] - marks[j, 0]) ** 2 + (points[i, 1] - marks[j, 1]) ** 2 < REACH**2:
+            if (points[i, 0] - marks[j, 0]) ** 2 + (points[i, 1] - marks[j, 1]) ** 2 < reach**2:
                 near[i] = True
                 break
     return near
