@@ -54,7 +54,8 @@ def report_scale() -> None:
     pool, random = np.concatenate([each["descriptors"] for each in photos]), np.random.default_rng(0)
     shape = (len(pool) // len(photos), pool.shape[1])
     made = [
-        {"descriptors": random.choice(pool, shape[0]) ^ (random.integers(0, 256, shape, np.uint8) & 0x33)}
+        photos[0]
+        | {"descriptors": random.choice(pool, shape[0]) ^ (random.integers(0, 256, shape, np.uint8) & 0x33)}
         for _ in range(SHARD)
     ]
     learning = timeit.default_timer()

@@ -122,6 +122,12 @@ def _border(size: tuple[int, int], design: int, number: int) -> Image.Image:
     return layer
 
 
+def _plain_border(size: tuple[int, int], design: int, number: int) -> Image.Image:
+    side, layer = max(size) // 20, Image.new("RGBA", size, ("white", "black")[design % 2])
+    ImageDraw.Draw(layer).rectangle((side, side, size[0] - side, size[1] - side), (0, 0, 0, 0))
+    return layer
+
+
 def _strip(size: tuple[int, int], design: int, number: int) -> Image.Image:
     """A trail camera's bars, whose readings change."""
     chance, own = random.Random(design), random.Random(number)
@@ -155,6 +161,7 @@ KINDS: dict[str, Layer] = {
     "tiled": _tiled,
     "frame": _frame,
     "border": _border,
+    "plain border": _plain_border,
     "strip": _strip,
     "channel": _channel,
 }

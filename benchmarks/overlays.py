@@ -8,7 +8,6 @@ import random
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean
-from typing import Any
 
 from PIL import Image
 
@@ -16,6 +15,7 @@ from benchmarks.accuracy import by_class, of_each_class, show, without
 from benchmarks.datasets import labelled
 from benchmarks.overlay_art import KINDS, stamp
 from benchmarks.workbench import Labelled, Workbench
+from regiontag import Collection
 
 UNTAGGED_CLASSES = ("africa", "food")
 LONG_SIDES = (640, 800, 1024, 1200)
@@ -98,23 +98,17 @@ class Overlays:
     def _measure(self, files: dict[Path, Path], tagged: Labelled, truth: Labelled) -> list[object]:
         """The right and wrong tags proposed by default, and the mAP of searching the tagged photos."""
         examples, asked = ({files[path]: tags for path, tags in each.items()} for each in (tagged, truth))
-        collection = self._bench.collection(examples)
         known = [path for path, tags in asked.items() if tags in examples.values()]
-        found = self._bench.run(collection, "search", *known, "--in", *examples, "--top", len(examples))
-        right = [
-            tag["tag"] in asked[Path(each["path"])]
-            for each in self._bench.run(collection, "annotate", *asked)
-            for tag in each["tags"]
-        ]
-
-        def average_precision(search: dict[str, Any]) -> float:
-            wanted = asked[Path(search["query"])]
-            ranks = [
-                at for at, hit in enumerate(search["results"], 1) if examples[Path(hit["path"])] == wanted
-            ]
-            return fmean(count / rank for count, rank in enumerate(ranks, 1))
-
-        return [sum(right), right.count(False), fmean(map(average_precision, found))]
+        with Collection(self._bench.collection(examples)) as collection:
+            found = collection.search(known, within=list(examples), top=len(examples))
+            proposed = collection.annotate(list(asked))
+        right = [tag.tag in asked[Path(each.path)] for each in proposed for tag in each.tags]
+        precisions = []
+        for each in found:
+            wanted = asked[Path(each.query)]
+            ranks = [at for at, hit in enumerate(each.results, 1) if examples[Path(hit.path)] == wanted]
+            precisions.append(fmean(count / rank for count, rank in enumerate(ranks, 1)))
+        return [sum(right), right.count(False), fmean(precisions)]
 
 
 def main() -> None:

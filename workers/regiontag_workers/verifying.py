@@ -12,6 +12,7 @@ import numpy as np
 from regiontag_core.arrays import Arrays
 from regiontag_core.cues.geometry import GEOMETRY, OVERLAY_SCORE, some_keypoints
 from regiontag_core.learning.neighbourhood import VERIFIED
+from regiontag_core.vision.borders import border_colour, share_border
 from regiontag_workers.pair_scores import PairScores
 from regiontag_workers.references import References
 from regiontag_workers.scanning import Index
@@ -29,6 +30,9 @@ class Verification(NamedTuple):
     #: The rows that carry the query's overlay.
     overlaid: np.ndarray
 
+    def __or__(self, other: "Verification") -> "Verification":
+        return Verification(self.strengths | other.strengths, np.union1d(self.overlaid, other.overlaid))
+
 
 class Verifier:
     def __init__(
@@ -39,7 +43,11 @@ class Verifier:
         self._pairs, self._for_tags = pairs, for_tags
 
     def exhaustively(self, query: str, others: np.ndarray) -> Verification:
-        return _verification(others, self._pairs.scores(query, self._units(others)))
+        found = _verification(others, self._pairs.scores(query, self._units(others)))
+        if (border := self._border(query))[0] < 0:
+            return found
+        borders = np.reshape([self._border(unit) for unit in self._units(others)], (-1, 3))
+        return found | Verification({}, others[share_border(border, borders)])
 
     def by_index(
         self, queries: Sequence[str], others: Sequence[np.ndarray], index: Index, scanned: np.ndarray
@@ -49,19 +57,19 @@ class Verifier:
             self._shortlisted(query, rows, scores, until_overlay=True)
             for query, rows, scores in zip(queries, others, scanned, strict=True)
         ]
-        if not (places := [place for place, each in enumerate(found) if len(each.overlaid)]):
-            return found
-        overlays, rests = zip(
-            *(self._split(queries[place], found[place].overlaid) for place in places), strict=True
-        )
-        for place, scores in zip(places, index.scan_for(rests), strict=True):
-            again = self._shortlisted(queries[place], others[place], scores, until_overlay=False)
-            found[place] = Verification(
-                found[place].strengths | again.strengths, np.union1d(found[place].overlaid, again.overlaid)
-            )
-        for place, overlay, scores in zip(places, overlays, index.scan_for(overlays), strict=True):
-            carriers = np.flatnonzero(scores > OVERLAY_SCORE * len(overlay["frames"]))
-            found[place] = found[place]._replace(overlaid=np.union1d(found[place].overlaid, carriers))
+        if places := [place for place, each in enumerate(found) if len(each.overlaid)]:
+            parts = (self._split(queries[place], found[place].overlaid) for place in places)
+            overlays, rests = zip(*parts, strict=True)
+            for place, scores in zip(places, index.scan_for(rests), strict=True):
+                found[place] |= self._shortlisted(queries[place], others[place], scores, until_overlay=False)
+            for place, overlay, scores in zip(places, overlays, index.scan_for(overlays), strict=True):
+                carries = scores[others[place]] > OVERLAY_SCORE * len(overlay["frames"])
+                found[place] |= Verification({}, others[place][carries])
+        if places := [place for place, probe in enumerate(index.probes) if probe["borders"][0, 0] >= 0]:
+            (borders,) = index.gather("borders", [np.arange(len(self._references))])
+            for place in places:
+                carries = share_border(index.probes[place]["borders"][0], borders[others[place]])
+                found[place] |= Verification({}, others[place][carries])
         return found
 
     def _shortlisted(
@@ -81,6 +89,9 @@ class Verifier:
         own, *witnesses = self._workspace.descriptors("geometry", [query, *self._units(overlaid)])
         on_overlay = np.logical_or.reduce([GEOMETRY.overlay(own, each) for each in witnesses])
         return some_keypoints(own, on_overlay), some_keypoints(own, ~on_overlay)
+
+    def _border(self, unit: str) -> np.ndarray:
+        return border_colour(self._workspace.descriptor("geometry", unit)["thumbnail"])
 
     def _units(self, rows: np.ndarray) -> list[str]:
         return [self._references.units[row] for row in rows]

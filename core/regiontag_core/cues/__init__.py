@@ -11,12 +11,12 @@ if TYPE_CHECKING:
 class Entry(NamedTuple):
     module: str
     instance: str
-    #: Part of every stored key: raise it when the cue's descriptors or its index change.
+    #: Part of every stored key: raise it when the cue's descriptors or what it learns change.
     version: int
     #: Whether it is a `PairCue`.
     paired: bool = False
-    #: Raise this instead, and `layout.FUSION_VERSION`, when only `compare` changes: descriptors then stay.
-    comparison: int = 1
+    #: Raise this instead, and `layout.FUSION_VERSION`, when only its index or `compare` changes.
+    matching: int = 1
 
 
 CUES = {
@@ -25,7 +25,7 @@ CUES = {
     "sift-whole": Entry("keypoints", "SIFT_WHOLE", 1, paired=True),
     "surf-masked": Entry("keypoints", "SURF_MASKED", 1, paired=True),
     "surf-whole": Entry("keypoints", "SURF_WHOLE", 1, paired=True),
-    "geometry": Entry("geometry", "GEOMETRY", 1, paired=True, comparison=2),
+    "geometry": Entry("geometry", "GEOMETRY", 1, paired=True, matching=2),
     "regions": Entry("regions", "SIGNIFICANT_REGIONS", 1),
     "primary-region": Entry("regions", "PRIMARY_REGION", 1),
     "gabor-regions": Entry("regions", "GABOR_REGIONS", 1),

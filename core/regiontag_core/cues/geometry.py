@@ -1,5 +1,6 @@
 """The keypoint cue of `auto`: SIFT matches that count only if they follow one geometric map."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,8 @@ import numpy as np
 from regiontag_core.arrays import Arrays
 from regiontag_core.cues.base import Links
 from regiontag_core.cues.keypoints import KeypointCue, best_first, gray_pixels, lines_between, stored
+from regiontag_core.vision import asmk
+from regiontag_core.vision.borders import border_colour
 from regiontag_core.vision.copies import is_copy, looks_identical, outline
 from regiontag_core.vision.matching import mutual_matches
 from regiontag_core.vision.overlays import REACH, find_stamp, is_overlay, within_reach
@@ -81,6 +84,18 @@ class Geometry(KeypointCue):
 
     def describe(self, picture: Picture) -> Arrays:
         return super().describe(picture) | outline(picture)
+
+    def index(self, descriptors: Sequence[Arrays], learnt: Arrays) -> Arrays:
+        # Each descriptor is loaded once, and only what is indexed of it is kept.
+        parts = [
+            (each["descriptors"][: asmk.INDEXED_DESCRIPTORS].copy(), border_colour(each["thumbnail"]))
+            for each in descriptors
+        ]
+        shard = asmk.build_shard((unpack(packed) for packed, _ in parts), learnt)
+        return shard | {"borders": np.stack([border for _, border in parts])}
+
+    def probe(self, descriptor: Arrays, learnt: Arrays) -> Arrays:
+        return super().probe(descriptor, learnt) | {"borders": border_colour(descriptor["thumbnail"])[None]}
 
     def shortlist(self, scanned: np.ndarray) -> np.ndarray:
         best = best_first(scanned, NOISE_RANK)

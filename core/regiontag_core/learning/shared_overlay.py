@@ -15,23 +15,26 @@ LARGEST_SHARE = 0.2
 FEW_PHOTOS = 2
 
 
-def discount_overlay(
-    query: np.ndarray, vectors: np.ndarray, overlaid: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The `query` (D,) and `vectors` (k, D), less what it shares with those that are `overlaid` (k,) like it.
+def overlay_share(similarities: np.ndarray) -> float:
+    """The part of a photo's embedding that is its overlay, from its (n,) similarities to all that have it."""
+    if not (count := len(similarities)):
+        return 0.0
+    beyond_chance = (float(np.median(similarities)) - UNRELATED) / (1 - UNRELATED)
+    return min(max(beyond_chance, 0), LARGEST_SHARE * count / (count + FEW_PHOTOS))
 
-    Their median similarity to the query, beyond that of unrelated photos, is the overlay's share f. A part
-    of their mean is subtracted, such that a similarity s among them becomes about (s − f) / (1 − f).
+
+def discount_overlay(
+    query: np.ndarray, vectors: np.ndarray, overlaid: np.ndarray, share: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The `query` (D,) and `vectors` (k, D), without the overlay that it and those `overlaid` (k,) have.
+
+    A part of their mean is subtracted, so that a similarity s among them becomes (s − share) / (1 − share).
     """
-    if not (count := np.count_nonzero(overlaid)):
+    if not share or not (count := np.count_nonzero(overlaid)):
         return query, vectors
     nodes = np.vstack([query, vectors]).astype(np.float32)
     content, overlaid = to_unit(nodes[:, CONTENT]), np.r_[True, overlaid]
     similarity = (content * content[0]).sum(axis=1)
-    typical = float(np.median(similarity[overlaid][1:]))
-    share = min((typical - UNRELATED) / (1 - UNRELATED), LARGEST_SHARE * count / (count + FEW_PHOTOS))
-    if share <= 0:
-        return query, vectors
     mean = content[overlaid].mean(axis=0)
     mutual = (float(np.square(mean).sum()) * (count + 1) - 1) / count  # Their mean similarity to each other.
     moved = overlaid | (similarity >= NEAR_COPY)  # A copy stays one, whether its overlay was seen or not.

@@ -43,7 +43,7 @@ def descriptors(cue: str) -> str:
 
 
 def pair_scores(cue: str) -> str:
-    return f"pairs/{cue_name(cue)}.{CUES[cue].comparison}"
+    return f"pairs/{cue_name(cue)}.{CUES[cue].matching}"
 
 
 def snapshot(cue: str, snapshot_id: str) -> str:
@@ -57,7 +57,7 @@ def learnt(learnt_id: str) -> str:
 
 def shards(cue: str, learnt_id: str) -> str:
     """Each shard in here is named after the list of its members."""
-    return f"index/{cue_name(cue)}-{learnt_id}"
+    return f"index/{cue_name(cue)}.{CUES[cue].matching}-{learnt_id}"
 
 
 def model() -> str:

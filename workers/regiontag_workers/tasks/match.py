@@ -11,7 +11,7 @@ from regiontag_core.arrays import Arrays, stack_ragged
 from regiontag_core.learning import paper
 from regiontag_core.learning.neighbourhood import NEIGHBOURS, neighbourhood
 from regiontag_core.learning.ranking import RERANKED, rank_hits, tail_scores
-from regiontag_core.learning.shared_overlay import discount_overlay
+from regiontag_core.learning.shared_overlay import discount_overlay, overlay_share
 from regiontag_workers.pair_scores import PairScores
 from regiontag_workers.scanning import Index, best
 from regiontag_workers.task import Task
@@ -108,8 +108,10 @@ class _Matcher:
         ]
         gathered = embedding.gather("vectors", [rows for rows, _, _ in candidates])
         for place, ((rows, strength, tail), stored) in enumerate(zip(candidates, gathered, strict=True)):
-            overlaid = np.isin(rows, verified[place].overlaid)
-            vector, vectors = discount_overlay(embedding.probes[place]["vectors"][0], stored, overlaid)
+            overlaid = verified[place].overlaid
+            share = overlay_share(self._scanned["embedding"][place, overlaid])
+            vector = embedding.probes[place]["vectors"][0]
+            vector, vectors = discount_overlay(vector, stored, np.isin(rows, overlaid), share)
             if purpose == "search":
                 beyond = tail_scores(self._scanned["embedding"][place, tail])
                 scores = np.concatenate([rank_hits(vector, vectors, strength) if len(rows) else [], beyond])
