@@ -1,10 +1,12 @@
 """Tags and search with a signature, logo, watermark, frame or camera strip on the photos, and without.
 
 The settings were chosen on `--design 1`, on flickr's photos and on covers 1 to 25, which are left out here.
+The buildings without an overlay were seen too.
 """
 
 import argparse
 import random
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean
@@ -57,25 +59,18 @@ class Overlays:
         show("25 covers and 25 buildings, one example each", ["Overlay", "Right", "Wrong", "mAP"], rows)
 
     def strangers(self) -> None:
-        def row(name: str) -> list[object]:
-            groups, truth = list(by_class(labelled(name)).values()), labelled(name, "truth.csv")
-            scores = []
-            for fold in range(3):
-                tagged = {
-                    path: tags
-                    for at, each in enumerate(groups)
-                    if at % 3 != fold
-                    for path, tags in each.items()
-                }
-                asked = [path for path, tags in truth.items() if tags not in tagged.values()]
-                records = self._bench.run(self._bench.collection(tagged), "annotate", *asked)
-                scores += [
-                    tag["score"] for each in records for tag in each["tags"] if tag["cue"] == "geometry"
-                ]
-            return [name, len(truth), len(scores), max(scores, default=0.0)]
-
-        header = ["Set", "Queries", "Tags passed on by a match", "Highest score, %"]
-        show("Each query without its own object's examples", header, map(row, ("buildings", "covers")))
+        """Not for the covers, whose shots often show a part of the next cover in the pile."""
+        groups, truth = list(by_class(labelled("buildings")).values()), labelled("buildings", "truth.csv")
+        cues: Counter[str] = Counter()
+        for fold in range(3):
+            left_out = {path: tags for each in groups[fold::3] for path, tags in each.items()}
+            asked = [path for path, tags in truth.items() if tags in left_out.values()]
+            collection = self._bench.collection(without(labelled("buildings"), left_out))
+            records = self._bench.run(collection, "annotate", *asked)
+            cues.update(tag["cue"] for each in records for tag in each["tags"])
+        header = ["Queries", "Tags from a match", "From the embedding"]
+        row = [len(truth), cues["geometry"], cues["embedding"]]
+        show("Buildings whose own examples are left out", header, [row])
 
     def _stamped(self, photos: Labelled, kind: str, step: int, *, resized: bool) -> dict[Path, Path]:
         """Each photo's stand-in, of which every `step`th has the overlay."""

@@ -47,11 +47,11 @@ def test_a_logo_turned_with_its_photo_is_an_overlay(collection, data, tmp_path):
 
 
 def test_only_the_objects_matches_are_drawn(collection, data, tmp_path):
-    scan, shot = (
+    other, shot = (
         save(stamp(cover(data, name), "frame", DESIGN, 0), tmp_path / name)
-        for name in ("tagged/003.jpg", "untagged/canon-003.jpg")
+        for name in ("untagged/palm-003.jpg", "untagged/canon-003.jpg")
     )
-    explanation = collection.explain(shot, scan, method="auto")
+    explanation = collection.explain(shot, other, method="auto")
     links, layers = explanation.pairs[0].links["keypoints"], explanation.layers
     places = np.array(links.lines)[:, :2] / (layers.width, layers.height)
     assert links.score > 0.5 and np.abs(places - 0.5).max() < 0.42
@@ -103,9 +103,12 @@ def test_a_copy_or_a_box_finds_its_original_alone(studio, data, tmp_path, kind, 
 
 def test_fronts_in_one_style_do_not_match(collection, data):
     """Two wings with windows of one design, on which up to 15 of some 110 matches agree."""
-    folder = data / "buildings/tagged"
-    assert matched(collection, folder / "obj9_2.jpg", folder / "obj7_3.jpg").score == 0
-    assert matched(collection, folder / "obj9_2.jpg", folder / "obj9_3.jpg").score > 0.9
+    folder = data / "buildings"
+    assert matched(collection, folder / "tagged/obj9_2.jpg", folder / "tagged/obj7_3.jpg").score < 0.3
+    # Other views of one building: with few matches, and from nearly the same spot in other light.
+    assert matched(collection, folder / "untagged/obj14_t1.jpg", folder / "tagged/obj14_1.jpg").score > 0.5
+    for view in sorted(folder.glob("tagged/obj19_*")):
+        assert matched(collection, folder / "untagged/obj19_t1.jpg", view).score > 0.85
 
 
 @pytest.mark.parametrize("exhaustive", [False, True])

@@ -30,7 +30,7 @@ NEAREST_RIVAL = 120
 CHANCE, SURE = 8.0, 14.0
 #: Among many keypoints more agree by chance, as on two fronts with windows of one style. So for each one
 #: round the inliers, beyond a crowd of this size, the support falls by this much, up to a limit.
-SMALL_CROWD, CROWD_COST, MOST_CROWD_COST = 40, 0.1, 10.0
+SMALL_CROWD, CROWD_COST, MOST_CROWD_COST = 40, 0.1, 5.0
 #: Pictures with no more keypoints than this can be copies without any verified match.
 NEARLY_BLANK = 30
 SHORTLIST = 20

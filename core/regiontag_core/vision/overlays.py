@@ -33,6 +33,8 @@ STAMPED, STAMPED_IN_PIECES = 0.55, 0.25
 #: Pictures that agree in this share of their detail are one picture, whatever else is stamped on them.
 #: A stamp in the margins is left out of that share, and a copy then has little to differ in.
 SAME_PICTURE, SAME_WITHIN_MARGINS = 0.5, 0.8
+#: Less is enough for a scene in other light. Its inliers give it away: under this share are the stamp's.
+SAME_SCENE, FLAWLESS = 0.35, 0.85
 #: Agreement counts in full once the map lays this share of either picture over the other.
 FULL_OVERLAP = 0.4
 #: Windows of the thumbnails agree from this correlation on, and count half at this variance of grey levels.
@@ -71,16 +73,25 @@ def is_overlay(first: Arrays, second: Arrays, lines: np.ndarray, stamp: Stamp, i
         if stamp.matches.sum() < (STAMPED_IN_PIECES if in_pieces else STAMPED) * inliers.sum():
             return False
     lines, shares = lines[stamp.matches], shares[stamp.matches]
-    if not (_is_at_edge(first, lines[:, :2]) and _is_at_edge(second, lines[:, 2:])):
-        # The same place is the same share of the sides, or the same distance from the centre or a corner.
-        anchors = np.array([(0.5, 0.5), (0, 0), (0, 1), (1, 0), (1, 1)])
-        mapped = (anchors * _extent(first) @ stamp.mapping[:2, :2].T + stamp.mapping[:2, 2]) / _extent(second)
-        moves = np.vstack([(shares[:, 2:] - shares[:, :2]).mean(axis=0), mapped - anchors])
-        if np.abs(moves).max(axis=1).min() > SAME_PLACE:
-            return False
+    if not _is_placed(first, second, lines, stamp.mapping):
+        return False
     if all(map(_is_marginal, np.hsplit(shares, 2))):
         return _agreement(first, second, stamp.mapping, lines) < SAME_WITHIN_MARGINS
-    return _agreement(first, second, stamp.mapping, lines[:0]) < SAME_PICTURE
+    flawless = len(lines) >= FLAWLESS * inliers.sum()
+    return _agreement(first, second, stamp.mapping, lines[:0]) < (SAME_PICTURE if flawless else SAME_SCENE)
+
+
+def _is_placed(first: Arrays, second: Arrays, lines: np.ndarray, mapping: np.ndarray) -> bool:
+    """Whether a stamp is stretched over both pictures, at an edge of both, or at the same place in both."""
+    anchors = np.array([(0.5, 0.5), (0, 0), (0, 1), (1, 0), (1, 1)])
+    mapped = (anchors * _extent(first) @ mapping[:2, :2].T + mapping[:2, 2]) / _extent(second)
+    if not math.isclose(*np.abs(mapping[:2, :2]).sum(axis=1), rel_tol=SAME_PLACE):
+        return bool(np.abs(np.abs(mapped - 0.5) - np.abs(anchors - 0.5)).max() <= SAME_PLACE)
+    if _is_at_edge(first, lines[:, :2]) and _is_at_edge(second, lines[:, 2:]):
+        return True
+    # The same place is the same share of the sides, or the same distance from the centre or from a corner.
+    moved = (lines[:, 2:] / _extent(second) - lines[:, :2] / _extent(first)).mean(axis=0)
+    return bool(np.abs(np.vstack([moved, mapped - anchors])).max(axis=1).min() <= SAME_PLACE)
 
 
 def _keeps_within(margin: float, shares: np.ndarray) -> bool:
