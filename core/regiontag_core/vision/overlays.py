@@ -27,14 +27,15 @@ SAME_PLACE = 0.08
 MIDDLE, FRAME = 0.25, 0.14
 #: The share of a picture that a logo may cover.
 LARGEST_LOGO = 0.2
-#: Some of an upright object's inliers follow a stamp's map by chance. An overlay has this share of them, or
-#: less if they avoid the middle, since several pieces round the edges can pass as one object.
-STAMPED, STAMPED_IN_PIECES = 0.55, 0.25
+#: Some of an upright object's inliers follow a stamp's map by chance. An overlay has this share of them. It
+#: may have less if they avoid the middle, since several pieces round the edges can pass as one object; or
+#: if it maps centre to centre, as a translucent logo does, whose keypoints the photo displaces.
+STAMPED, STAMPED_PARTLY = 0.55, 0.25
 #: Pictures that agree in this share of their detail are one picture, whatever else is stamped on them.
 #: A stamp in the margins is left out of that share, and a copy then has little to differ in.
 SAME_PICTURE, SAME_WITHIN_MARGINS = 0.5, 0.8
 #: Less is enough for a scene in other light. Its inliers give it away: under this share are the stamp's.
-SAME_SCENE, FLAWLESS = 0.35, 0.85
+SAME_SCENE, STAMPED_SURELY = 0.35, 0.7
 #: Agreement counts in full once the map lays this share of either picture over the other.
 FULL_OVERLAP = 0.4
 #: Windows of the thumbnails agree from this correlation on, and count half at this variance of grey levels.
@@ -70,15 +71,17 @@ def is_overlay(first: Arrays, second: Arrays, lines: np.ndarray, stamp: Stamp, i
     shares = lines / np.concatenate([_extent(first), _extent(second)])
     if inliers[stamp.matches].mean() > 0.5:
         in_pieces = all(_keeps_within(MIDDLE, side) for side in np.hsplit(shares[inliers], 2))
-        if stamp.matches.sum() < (STAMPED_IN_PIECES if in_pieces else STAMPED) * inliers.sum():
+        miss = stamp.mapping[:2] @ np.append(_extent(first) / 2, 1) - _extent(second) / 2
+        centred = np.hypot(*miss) <= TOLERANCE
+        if stamp.matches.sum() < (STAMPED_PARTLY if in_pieces or centred else STAMPED) * inliers.sum():
             return False
     lines, shares = lines[stamp.matches], shares[stamp.matches]
     if not _is_placed(first, second, lines, stamp.mapping):
         return False
     if all(map(_is_marginal, np.hsplit(shares, 2))):
         return _agreement(first, second, stamp.mapping, lines) < SAME_WITHIN_MARGINS
-    flawless = len(lines) >= FLAWLESS * inliers.sum()
-    return _agreement(first, second, stamp.mapping, lines[:0]) < (SAME_PICTURE if flawless else SAME_SCENE)
+    sure = len(lines) >= STAMPED_SURELY * inliers.sum()
+    return _agreement(first, second, stamp.mapping, lines[:0]) < (SAME_PICTURE if sure else SAME_SCENE)
 
 
 def _is_placed(first: Arrays, second: Arrays, lines: np.ndarray, mapping: np.ndarray) -> bool:
