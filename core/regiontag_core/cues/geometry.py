@@ -1,15 +1,21 @@
 """The keypoint cue of `auto`: SIFT matches that count only if they follow one geometric map."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 
 from regiontag_core.arrays import Arrays
 from regiontag_core.cues.base import Links
 from regiontag_core.cues.keypoints import KeypointCue, best_first, gray_pixels, lines_between, stored
+from regiontag_core.vision import asmk
+from regiontag_core.vision.borders import border_colour
 from regiontag_core.vision.copies import is_copy, looks_identical, outline
 from regiontag_core.vision.matching import mutual_matches
+from regiontag_core.vision.overlays import REACH, find_stamp, is_overlay, within_reach
 from regiontag_core.vision.picture import Picture
 from regiontag_core.vision.sift import Keypoints, detect_sift
-from regiontag_core.vision.verification import FEWEST_INLIERS, Verified, verify
+from regiontag_core.vision.verification import FEWEST_INLIERS, Verified, crowd, verify
 
 #: At 72 bytes each.
 MOST_KEYPOINTS = 1500
@@ -22,6 +28,9 @@ RATIO = 0.85
 NEAREST_RIVAL = 120
 #: The support that unrelated photos reach by chance, and the support that leaves no doubt.
 CHANCE, SURE = 8.0, 14.0
+#: Among many keypoints more agree by chance, as on two fronts with windows of one style. So for each one
+#: round the inliers, beyond a crowd of this size, the support falls by this much, up to a limit.
+SMALL_CROWD, CROWD_COST, MOST_CROWD_COST = 40, 0.1, 5.0
 #: Pictures with no more keypoints than this can be copies without any verified match.
 NEARLY_BLANK = 30
 SHORTLIST = 20
@@ -29,6 +38,8 @@ SHORTLIST = 20
 NOTABLE, STRIKING = 5.0, 20.0
 #: Between the two, a candidate must lead the score at this rank by this factor: clutter raises every score.
 NOISE_RANK, LEAD = 40, 1.25
+#: The index score, for each keypoint of an overlay, above which a picture carries it too. Chance gives 0.001.
+OVERLAY_SCORE = 0.003
 #: Few references teach a poor vocabulary, and are cheap to try: their best are tried whatever they score.
 FEW_REFERENCES, ALWAYS_TRIED = 256, 10
 
@@ -50,8 +61,13 @@ def unpack(packed: np.ndarray) -> np.ndarray:
     return np.concatenate([words >> 1 & nibbles, words << 3 & nibbles], axis=1).view(np.uint8)
 
 
+def some_keypoints(descriptor: Arrays, kept: np.ndarray) -> Arrays:
+    """The descriptor with only the keypoints that are `kept` (n,)."""
+    return descriptor | {name: descriptor[name][kept] for name in ("frames", "descriptors")}
+
+
 class Geometry(KeypointCue):
-    columns = ("strength", "inliers", "copy")
+    columns = ("strength", "inliers", "copy", "overlay")
 
     def detect(self, picture: Picture, keep: np.ndarray | None) -> Arrays:
         gray = picture.shared(gray_pixels)
@@ -69,32 +85,54 @@ class Geometry(KeypointCue):
     def describe(self, picture: Picture) -> Arrays:
         return super().describe(picture) | outline(picture)
 
+    def index(self, descriptors: Sequence[Arrays], learnt: Arrays) -> Arrays:
+        # Each descriptor is loaded once, and only what is indexed of it is kept.
+        parts = [
+            (each["descriptors"][: asmk.INDEXED_DESCRIPTORS].copy(), border_colour(each["thumbnail"]))
+            for each in descriptors
+        ]
+        shard = asmk.build_shard((unpack(packed) for packed, _ in parts), learnt)
+        return shard | {"borders": np.stack([border for _, border in parts])}
+
+    def probe(self, descriptor: Arrays, learnt: Arrays) -> Arrays:
+        return super().probe(descriptor, learnt) | {"borders": border_colour(descriptor["thumbnail"])[None]}
+
     def shortlist(self, scanned: np.ndarray) -> np.ndarray:
         best = best_first(scanned, NOISE_RANK)
         noise = scanned[best[-1]] if len(best) == NOISE_RANK else 0
         count = int((scanned[best] >= np.clip(LEAD * noise, NOTABLE, STRIKING)).sum())
         if len(scanned) <= FEW_REFERENCES:
             count = max(count, ALWAYS_TRIED)
+        elif scanned[best[0]] >= NOTABLE:
+            count = max(count, 1)  # It may lack a lead because of an overlay, which a comparison shows.
         return best[: min(count, SHORTLIST)]
 
     def compare(self, query: Arrays, other: Arrays) -> np.ndarray:
         first, second = (other, query) if _swapped(query, other) else (query, other)
-        verified, pairs = _verify(first, second)
+        verified, pairs, overlay = _verify(first, second)
         if verified.points >= FEWEST_INLIERS:
             copy = is_copy(first, second, lines_between(first, second, pairs))
         else:
             bare = max(len(first["frames"]), len(second["frames"])) <= NEARLY_BLANK
             copy = bare and looks_identical(first, second)
-        return np.array([[strength(verified.support), verified.points, copy]] * 2, np.float32)
+        return np.array([[strength(verified.support), verified.points, copy, len(overlay)]] * 2, np.float32)
 
     def links(self, query: Arrays, other: Arrays, learnt: Arrays) -> Links:
-        if _swapped(query, other):
-            verified, pairs = _verify(other, query)
-            pairs = pairs[:, ::-1]
-        else:
-            verified, pairs = _verify(query, other)
+        verified, pairs, _ = _verify_from(query, other)
         score = strength(verified.support)
         return Links(score, lines_between(query, other, pairs)) if score > 0 else Links(0.0)
+
+    def overlay(self, query: Arrays, other: Arrays) -> np.ndarray:
+        """(n,) bool: the query's keypoints that lie on an overlay which the other picture has too."""
+        points = query["frames"][:, :2].astype(np.float64)
+        return within_reach(points, points[_verify_from(query, other).overlay[:, 0]], REACH)
+
+
+class _Verdict(NamedTuple):
+    verified: Verified
+    #: (k, 2) indexes of keypoints: the inliers, and the matches that were set aside as an overlay's.
+    inliers: np.ndarray
+    overlay: np.ndarray
 
 
 def _swapped(query: Arrays, other: Arrays) -> bool:
@@ -106,8 +144,16 @@ def _swapped(query: Arrays, other: Arrays) -> bool:
     return False
 
 
-def _verify(first: Arrays, second: Arrays) -> tuple[Verified, np.ndarray]:
-    """The verdict, and the (k, 2) indexes of the inliers."""
+def _verify_from(query: Arrays, other: Arrays) -> _Verdict:
+    """With the query's keypoints first, in whichever order the pair is verified."""
+    if not _swapped(query, other):
+        return _verify(query, other)
+    verified, inliers, overlay = _verify(other, query)
+    return _Verdict(verified, inliers[:, ::-1], overlay[:, ::-1])
+
+
+def _verify(first: Arrays, second: Arrays) -> _Verdict:
+    """Sets the overlays' matches aside, a piece at a time, and verifies the rest."""
     pairs = mutual_matches(
         unpack(first["descriptors"]),
         unpack(second["descriptors"]),
@@ -115,8 +161,25 @@ def _verify(first: Arrays, second: Arrays) -> tuple[Verified, np.ndarray]:
         both_ways=False,
         nearest_rival=NEAREST_RIVAL,
     )
-    verified = verify(first["frames"][pairs[:, 0]], second["frames"][pairs[:, 1]])
-    return verified, pairs[verified.inliers]
+    overlay = pairs[:0]
+    while True:
+        frames = first["frames"][pairs[:, 0]], second["frames"][pairs[:, 1]]
+        verified, stamp = verify(*frames), find_stamp(*frames)
+        lines = lines_between(first, second, pairs)
+        if stamp is None or not is_overlay(first, second, lines, stamp, verified.inliers):
+            break
+        here, there = (within_reach(ends, ends[stamp.matches], REACH) for ends in np.hsplit(lines, 2))
+        overlay, pairs = np.vstack([overlay, pairs[here & there]]), pairs[~(here & there)]
+    inliers = pairs[verified.inliers]
+    if verified.support > CHANCE:
+        verified = verified._replace(support=verified.support - _crowd_cost(first, second, inliers))
+    return _Verdict(verified, inliers, overlay)
+
+
+def _crowd_cost(first: Arrays, second: Arrays, inliers: np.ndarray) -> float:
+    lines = lines_between(first, second, inliers)
+    smaller = min(crowd(first["frames"], lines[:, :2]), crowd(second["frames"], lines[:, 2:]))
+    return min(CROWD_COST * max(smaller - SMALL_CROWD, 0), MOST_CROWD_COST)
 
 
 GEOMETRY = Geometry()
