@@ -29,10 +29,17 @@ class Index:
 
     def scan(self) -> np.ndarray:
         """(queries, references). Each shard is read once for the whole batch."""
+        return self._scan(self.probes)
+
+    def scan_for(self, descriptors: Sequence[Arrays]) -> np.ndarray:
+        """The same for other descriptors than the queries' stored ones."""
+        return self._scan([self._cue.probe(each, self._learnt) for each in descriptors])
+
+    def _scan(self, probes: Sequence[Arrays]) -> np.ndarray:
         # The extra column takes the members that are not references, whose row is -1.
-        scores = np.zeros((len(self.probes), len(self._references) + 1), np.float32)
+        scores = np.zeros((len(probes), len(self._references) + 1), np.float32)
         for shard, rows in self._shards():
-            scores[:, rows] = self._cue.scan(self.probes, shard, self._learnt)
+            scores[:, rows] = self._cue.scan(probes, shard, self._learnt)
         return scores[:, :-1]
 
     def gather(self, name: str, wanted: Sequence[np.ndarray]) -> list[np.ndarray]:
