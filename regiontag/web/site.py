@@ -5,14 +5,13 @@ import threading
 from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
-from PIL import Image
 
 from regiontag.collection import Collection
 from regiontag.explaining import layers
 from regiontag.reviewing import Review
 from regiontag.web.uploads import Uploads
 from regiontag_core.errors import MissingObject
-from regiontag_core.media.images import decode_picture, encode_preview
+from regiontag_core.media.images import decode_picture, decode_preview, encode_preview
 from regiontag_core.methods import Method
 from regiontag_core.store import layout
 from regiontag_core.store.base import fanned
@@ -36,9 +35,8 @@ class Site:
             raise HTTPException(404, "there is no preview of this picture") from None
 
     def original_size(self, picture: str) -> tuple[int, int]:
-        """Upright. A preview records it in its comment."""
-        width, height = Image.open(io.BytesIO(self.preview(picture))).info["comment"].split(b"x")
-        return int(width), int(height)
+        """Upright."""
+        return decode_preview(self.preview(picture)).original_size
 
     def compare(self, query: str, other: str, method: Method) -> layers.PairLayers:
         """Every kind of layer, by the method's own cue where it has one of that kind."""

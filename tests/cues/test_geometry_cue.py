@@ -1,6 +1,9 @@
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 from skimage import data as samples
 
 from regiontag_core.cues.geometry import GEOMETRY, pack, strength, unpack
@@ -42,23 +45,38 @@ def test_packing_keeps_the_four_high_bits():
     np.testing.assert_array_equal(unpack(pack(values)), values // 8 * 8)
 
 
-@pytest.mark.parametrize(
-    ("pixels", "copy"),
-    [
-        pytest.param(PHOTO, 1, id="copy"),
-        pytest.param(reencoded(PHOTO, 30), 1, id="re-encode"),
-        pytest.param(cv2.resize(PHOTO, (200, 200), interpolation=cv2.INTER_AREA), 1, id="resize"),
-        pytest.param(PHOTO[40:330, 90:400], 1, id="crop"),
-        pytest.param(warped((1, 0, 9), (0, 1, 4), (0, 0, 1)), 0, id="moved camera"),
-        pytest.param(warped((0.5, -0.3, 200), (0.4, 0.6, 0), (0.0005, 0, 1)), 0, id="other view"),
-        pytest.param(with_a_passer_by(), 0, id="fixed camera"),
-    ],
-)
-def test_the_same_scene_is_sure_and_only_copies_are_copies(original, pixels, copy):
-    other = describe(pixels)
+COPIES = {
+    "copy": PHOTO,
+    "re-encode": reencoded(PHOTO, 30),
+    "resize": cv2.resize(PHOTO, (200, 200), interpolation=cv2.INTER_AREA),
+    "crop": PHOTO[40:330, 90:400],
+}
+OTHER_SHOTS = {
+    "moved camera": warped((1, 0, 9), (0, 1, 4), (0, 0, 1)),
+    "other view": warped((0.5, -0.3, 200), (0.4, 0.6, 0), (0.0005, 0, 1)),
+    "fixed camera": with_a_passer_by(),
+}
+
+
+def test_only_copies_and_blank_pictures_of_one_colour_are_duplicates(collection, tmp_path):
+    blanks = {
+        "red": np.full((90, 120, 3), (200, 0, 0), np.uint8),
+        "small red": np.full((45, 60, 3), (200, 0, 0), np.uint8),
+        "green": np.full((90, 120, 3), (0, 102, 0), np.uint8),
+    }
+    (tmp_path / "photos").mkdir()
+    for name, pixels in (COPIES | OTHER_SHOTS | blanks).items():
+        Image.fromarray(pixels).save(tmp_path / f"photos/{name}.png")
+    collection.add(tmp_path / "photos")
+    groups = [{Path(file.path).stem for file in group} for group in collection.duplicates()]
+    assert groups == [set(COPIES), {"red", "small red"}]
+
+
+@pytest.mark.parametrize("name", COPIES | OTHER_SHOTS)
+def test_the_same_scene_is_sure(original, name):
+    other = describe((COPIES | OTHER_SHOTS)[name])
     result = GEOMETRY.compare(original, other)
     assert result[0, 0] > 0.5
-    assert result[0, 2] == copy
     np.testing.assert_array_equal(result[::-1], GEOMETRY.compare(other, original))
 
 
@@ -75,7 +93,7 @@ def test_unrelated_photos_with_one_watermark_do_not_match():
         describe(cv2.putText(photo[:400, :512].copy(), "(c) Studio 54", (370, 385), 0, 0.7, (255,) * 3, 2))
         for photo in (PHOTO, samples.coffee())
     )
-    assert GEOMETRY.compare(first, second)[0, [0, 2]].tolist() == [0, 0]
+    assert GEOMETRY.compare(first, second)[0, 0] == 0
 
 
 def test_pages_in_one_font_do_not_match():
@@ -86,13 +104,12 @@ def test_pages_in_one_font_do_not_match():
             words = random.choice(["the", "work", "shall", "licence", "of", "any", "notice", "form"], 9)
             cv2.putText(page, " ".join(words), (20, y), 0, 0.8, (0, 0, 0), 2)
     first, second = map(describe, pages)
-    assert GEOMETRY.compare(first, second)[0, [0, 2]].tolist() == [0, 0]
-    assert GEOMETRY.compare(first, describe(reencoded(pages[0], 70)))[0, 2] == 1
+    assert GEOMETRY.compare(first, second)[0, 0] == 0
+    assert GEOMETRY.compare(first, describe(reencoded(pages[0], 70)))[0, 0] > 0.5
 
 
-def test_blank_pictures_are_copies_only_of_their_like(original):
+def test_blank_pictures_match_nothing(original):
     red, green = (describe(np.full((90, 120, 3), colour, np.uint8)) for colour in [(200, 0, 0), (0, 102, 0)])
-    assert GEOMETRY.compare(red, describe(np.full((45, 60, 3), (200, 0, 0), np.uint8)))[0, 2] == 1
     for other in (green, original, describe(PHOTO[:1, :1]), describe(PHOTO[:1])):
         assert not GEOMETRY.compare(red, other).any()
 

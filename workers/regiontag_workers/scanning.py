@@ -1,6 +1,6 @@
 """Scores a batch of queries against every reference through a cue's index."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -13,19 +13,14 @@ from regiontag_workers.workspace import Workspace
 class Index:
     """Shards may overlap, and may hold pictures that are not references."""
 
-    def __init__(
-        self, workspace: Workspace, task: Task, cue: str, view: Callable[[Arrays], Arrays] = dict
-    ) -> None:
-        """`view` changes each query's descriptor before it is looked up."""
+    def __init__(self, workspace: Workspace, task: Task, cue: str) -> None:
         self._workspace, self._name, self._cue = workspace, cue, load_cue(cue)
         self._learnt_id = task.spec["learnt"][cue]
         self._learnt = workspace.learnt(self._learnt_id)
         self._references = workspace.references(task.spec["references"])
         self._shard_ids: list[str] = workspace.listed(task.layout["shards"][cue])
         self._rows: dict[str, np.ndarray] = workspace.remember(("rows", task.spec["references"]), dict)
-        self.probes = [
-            self._cue.probe(view(each), self._learnt) for each in workspace.descriptors(cue, task.ids)
-        ]
+        self.probes = [self._cue.probe(each, self._learnt) for each in workspace.descriptors(cue, task.ids)]
 
     def scan(self) -> np.ndarray:
         """(queries, references). Each shard is read once for the whole batch."""

@@ -10,12 +10,12 @@ from regiontag_core.cues.base import Links
 from regiontag_core.cues.keypoints import KeypointCue, best_first, gray_pixels, lines_between, stored
 from regiontag_core.vision import asmk
 from regiontag_core.vision.borders import border_colour
-from regiontag_core.vision.copies import is_copy, looks_identical, outline
 from regiontag_core.vision.matching import mutual_matches
+from regiontag_core.vision.outline import outline
 from regiontag_core.vision.overlays import REACH, find_stamp, is_overlay, within_reach
 from regiontag_core.vision.picture import Picture
 from regiontag_core.vision.sift import Keypoints, detect_sift
-from regiontag_core.vision.verification import FEWEST_INLIERS, Verified, crowd, verify
+from regiontag_core.vision.verification import Verified, crowd, verify
 
 #: At 72 bytes each.
 MOST_KEYPOINTS = 1500
@@ -31,8 +31,6 @@ CHANCE, SURE = 8.0, 14.0
 #: Among many keypoints more agree by chance, as on two fronts with windows of one style. So for each one
 #: round the inliers, beyond a crowd of this size, the support falls by this much, up to a limit.
 SMALL_CROWD, CROWD_COST, MOST_CROWD_COST = 40, 0.1, 5.0
-#: Pictures with no more keypoints than this can be copies without any verified match.
-NEARLY_BLANK = 30
 SHORTLIST = 20
 #: Index scores that few unrelated pictures reach, and that next to none do.
 NOTABLE, STRIKING = 5.0, 20.0
@@ -67,7 +65,7 @@ def some_keypoints(descriptor: Arrays, kept: np.ndarray) -> Arrays:
 
 
 class Geometry(KeypointCue):
-    columns = ("strength", "inliers", "copy", "overlay")
+    columns = ("strength", "inliers", "overlay")
 
     def detect(self, picture: Picture, keep: np.ndarray | None) -> Arrays:
         gray = picture.shared(gray_pixels)
@@ -108,14 +106,8 @@ class Geometry(KeypointCue):
         return best[: min(count, SHORTLIST)]
 
     def compare(self, query: Arrays, other: Arrays) -> np.ndarray:
-        first, second = (other, query) if _swapped(query, other) else (query, other)
-        verified, pairs, overlay = _verify(first, second)
-        if verified.points >= FEWEST_INLIERS:
-            copy = is_copy(first, second, lines_between(first, second, pairs))
-        else:
-            bare = max(len(first["frames"]), len(second["frames"])) <= NEARLY_BLANK
-            copy = bare and looks_identical(first, second)
-        return np.array([[strength(verified.support), verified.points, copy, len(overlay)]] * 2, np.float32)
+        verified, _, overlay = _verify_from(query, other)
+        return np.array([[strength(verified.support), verified.points, len(overlay)]] * 2, np.float32)
 
     def links(self, query: Arrays, other: Arrays, learnt: Arrays) -> Links:
         verified, pairs, _ = _verify_from(query, other)

@@ -9,11 +9,13 @@ from regiontag_core.store.base import Store, fanned, to_json
 #: Raise when decoding gives other pixels or shots, and when matching or tagging gives other results.
 DECODING_VERSION = 1
 FUSION_VERSION = 2
+#: Raise when files that failed can now be read, so that they are tried again.
+_FAILURES_VERSION = 2
 
 CATALOGUE = "catalogue"
 ORIGINALS = "originals"
 PREVIEWS = f"previews/v{DECODING_VERSION}"
-FAILURES = f"failures/v{DECODING_VERSION}"
+FAILURES = f"failures/v{_FAILURES_VERSION}"
 VIDEOS = f"videos/v{DECODING_VERSION}"
 KEYFRAMES = f"keyframes/v{DECODING_VERSION}"
 LISTS = "lists"

@@ -23,8 +23,6 @@ from regiontag_workers.workspace import Workspace
 _MOMENT_SAMPLE = 64
 #: How many of its best references each cue adds to a shortlist.
 _SHORTLISTED = 50
-#: A copy with few keypoints may not stand out in their index, but it is among the nearest embeddings.
-_NEAREST_CHECKED_FOR_COPIES = 4
 
 
 def compare(workspace: Workspace, task: Task) -> None:
@@ -96,11 +94,8 @@ class _Matcher:
             yield {"rows": others[places], "values": np.stack(values, axis=1), "moments": np.array(moments)}
 
     def by_evidence(self) -> Iterator[Arrays]:
-        """`auto`. Values are a hit's or a copy's score, or a neighbour's similarity, weight and strength."""
+        """`auto`. Values are a hit's score, or a neighbour's similarity, weight and strength."""
         purpose, embedding = self._spec["purpose"], self._indexes["embedding"]
-        if purpose == "duplicates":
-            yield from self._copies()
-            return
         verified, count = self._verified(), RERANKED if purpose == "search" else NEIGHBOURS
         candidates = [
             self._candidates(others, scanned["embedding"], found.strengths, count)
@@ -148,21 +143,6 @@ class _Matcher:
         rows = np.concatenate([nearest[:count], np.setdiff1d(verified, nearest[:count])]).astype(np.int32)
         strength = np.array([strength_of.get(row, 0.0) for row in rows.tolist()], np.float32)
         return rows, strength, nearest[count:][~np.isin(nearest[count:], verified)]
-
-    def _copies(self) -> Iterator[Arrays]:
-        assert self._pairs is not None
-        copy = self._pairs.cue.columns.index("copy")
-        for query, others, scanned in self._queries():
-            nearest = best(scanned["embedding"], _NEAREST_CHECKED_FOR_COPIES)
-            rows = others[np.union1d(self._worth_verifying(others, scanned), nearest)]
-            compared = self._compared(query, rows)
-            yield {"rows": rows[compared[:, copy] > 0], "values": compared[compared[:, copy] > 0, :1]}
-
-    def _worth_verifying(self, others: np.ndarray, scanned: dict[str, np.ndarray]) -> np.ndarray:
-        assert self._pairs is not None
-        if self._spec["exhaustive"] or not len(others):
-            return np.arange(len(others))
-        return self._pairs.cue.shortlist(scanned[self._pair_cue]).astype(np.int64)
 
     def _compared(self, query: str, rows: np.ndarray) -> np.ndarray:
         assert self._pairs is not None

@@ -52,9 +52,10 @@ def shortlist(workspace: Workspace, task: Task) -> None:
         ("outlines", task.spec["outlines"]), lambda: _outlines(workspace, task)
     )
     rows = references.rows(fingerprints(task.ids))
+    keypoints = Index(workspace, task, "geometry")
     scans = zip(
-        Index(workspace, task, "geometry").scan(),
-        Index(workspace, task, "geometry", _mirrored).scan(),
+        keypoints.scan(),
+        keypoints.scan_for([_mirrored(each) for each in workspace.descriptors("geometry", task.ids)]),
         Index(workspace, task, "embedding").scan(),
         _distances(signatures[rows], signatures),
         strict=True,
