@@ -64,12 +64,16 @@ def test_only_copies_and_blank_pictures_of_one_colour_are_duplicates(collection,
         "small red": np.full((45, 60, 3), (200, 0, 0), np.uint8),
         "green": np.full((90, 120, 3), (0, 102, 0), np.uint8),
     }
-    (tmp_path / "photos").mkdir()
-    for name, pixels in (COPIES | OTHER_SHOTS | blanks).items():
-        Image.fromarray(pixels).save(tmp_path / f"photos/{name}.png")
-    collection.add(tmp_path / "photos")
-    groups = [{Path(file.path).stem for file in group} for group in collection.duplicates()]
-    assert groups == [set(COPIES), {"red", "small red"}]
+
+    def groups_after_adding(pictures):
+        for name, pixels in pictures.items():
+            Image.fromarray(pixels).save(tmp_path / f"{name}.png")
+        collection.add(tmp_path)
+        return [{Path(file.path).stem for file in group} for group in collection.duplicates()]
+
+    assert groups_after_adding(COPIES | blanks) == [set(COPIES), {"red", "small red"}]
+    # The crop is as much a part of the moved camera's view, so it is now the duplicate of neither.
+    assert groups_after_adding(OTHER_SHOTS) == [set(COPIES) - {"crop"}, {"red", "small red"}]
 
 
 @pytest.mark.parametrize("name", COPIES | OTHER_SHOTS)
