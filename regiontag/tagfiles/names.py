@@ -42,6 +42,7 @@ def checked_tag(text: str) -> str:
     return tag
 
 
+@lru_cache(maxsize=1 << 14)
 def clean_tag(text: str) -> str:
     """`text` in NFC, with single spaces, trimmed levels and no control characters; "" if nothing is left."""
     visible = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))

@@ -3,7 +3,7 @@
 import os
 import unicodedata
 from collections import defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from regiontag_core.media.kinds import kind_of
@@ -37,14 +37,14 @@ class Namesakes:
 
     def own_sidecar(self, name: str) -> str | None:
         """`photo.jpg.xmp`"""
-        return self._sidecar(name, self._names)
+        return self._sidecar(name, self._names.__contains__)
 
     def shared_sidecar(self, name: str) -> str | None:
         """`photo.xmp`, whichever of the rivals it belongs to."""
         stem = stem_of(name)
-        if stem == name or folded(stem) not in self._sidecars or (kind_of(stem) and stem in self._names):
+        if stem == name or (stem in self._names and kind_of(stem)):
             return None
-        return self._sidecar(stem, {stem_of(rival) for rival in self.rivals(name)})
+        return self._sidecar(stem, lambda other: other in map(stem_of, self.rivals(name)))
 
     def rivals(self, name: str) -> list[str]:
         """The file and those that differ only in their extension, likeliest owner of `photo.xmp` first."""
@@ -58,10 +58,11 @@ class Namesakes:
                 by_stem[folded(stem_of(name))].append(name)
         return by_stem
 
-    def _sidecar(self, base: str, taken: Container[str]) -> str | None:
-        found = self._sidecars.get(folded(base), [])
-        exact = (name for name in found if name[:-4] == base)
-        return next(exact, None) or next((name for name in found if name[:-4] not in taken), None)
+    def _sidecar(self, base: str, is_taken: Callable[[str], bool]) -> str | None:
+        if (usual := f"{base}.xmp") in self._names:
+            return usual
+        found = sorted(self._sidecars.get(folded(base), ()), key=lambda name: name[:-4] != base)
+        return next((name for name in found if name[:-4] == base or not is_taken(name[:-4])), None)
 
 
 def _precedence(name: str) -> tuple[int, bool, bool, str]:
