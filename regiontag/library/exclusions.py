@@ -43,7 +43,7 @@ class Exclusions:
     def below(self, folder: str) -> Callable[[str], str | None] | None:
         """For a POSIX path below the folder, the reason to leave it out, if there is one."""
         rules = [
-            (sources.prefix(base), pattern, re.compile(fnmatch.translate(pattern.lstrip("/")), re.IGNORECASE))
+            (sources.prefix(base), pattern, _expression(pattern))
             for _, base, pattern in self._patterns()
             if _overlap(base, folder)
         ]
@@ -52,8 +52,8 @@ class Exclusions:
             path = sources.join(folder, relative)
             for base, pattern, expression in rules:
                 if path.startswith(base):
-                    inside = path[len(base) :].replace(base[-1], "/")
-                    if expression.match(inside if "/" in pattern else inside.rpartition("/")[2]):
+                    inside = path[len(base) - 1 :].replace(base[-1], "/")
+                    if expression.fullmatch(inside if "/" in pattern else inside.rpartition("/")[2]):
                         return f"excluded by {pattern}"
             return None
 
@@ -63,6 +63,13 @@ class Exclusions:
         """Each one's key, its folder on this machine, and the pattern."""
         located = ((key, *key.rpartition("\t")[::2]) for key in self._kept)
         return [(key, self._roots.path(base), pattern) for key, base, pattern in located]
+
+
+def _expression(pattern: str) -> re.Pattern[str]:
+    """For a name, or a path that starts with a slash. `2019 [raw]` is meant as it is typed."""
+    if "/" in pattern and not pattern.startswith(("/", "*/", "**/")):
+        pattern = f"/{pattern}"
+    return re.compile(f"{fnmatch.translate(pattern)}|{re.escape(pattern)}", re.IGNORECASE)
 
 
 def _overlap(one: str, other: str) -> bool:
@@ -76,5 +83,5 @@ def _plain(pattern: str, folder: str) -> str:
             return f"/{inside}"
         if os.path.exists(pattern) or not pattern.startswith(("/", "./")):
             return ""
-    plain = pattern.replace(os.sep, "/").removeprefix("**/").removesuffix("/**").rstrip("/")
+    plain = pattern.replace(os.sep, "/").rstrip("/")
     return plain.removeprefix(".") if plain.startswith("./") else plain

@@ -28,8 +28,8 @@ class Embedded(NamedTuple):
 
     def fields(self) -> KeywordFields:
         """All its keywords in XMP's terms."""
-        older = [*(self.iptc.keywords() if self.iptc else ()), *filter(str.strip, self.windows)]
-        return (self.xmp or KeywordFields()).followed_by(KeywordFields(older))
+        older = filter(str.strip, [*(self.iptc.keywords() if self.iptc else ()), *self.windows])
+        return (self.xmp or KeywordFields()).followed_by(KeywordFields(list(older)))
 
 
 class Sidecar(NamedTuple):

@@ -131,6 +131,26 @@ def test_exclusions_are_kept_for_later_scans_and_cost_no_decision(photos, tmp_pa
     assert listed("moved", "--include", "draft*") == {"a.jpg": ["bus"], "c.jpg": []}
 
 
+@pytest.mark.parametrize(
+    ("pattern", "left"),
+    [
+        ("*.JPG", ""),
+        ("old [raw]", "c"),
+        ("old [raw]/", "c"),
+        ("*/x/*", "b"),
+        ("**/x/**", "b"),
+        ("**/x/a.jpg", "bc"),
+        ("x/*", "ab"),
+    ],
+)
+def test_a_pattern_means_what_it_does_elsewhere(collection, photos, pattern, left):
+    for folder, name in (("old [raw]/x", "a.jpg"), ("old [raw]", "b.jpg"), ("x", "c.jpg")):
+        (photos / folder).mkdir(parents=True, exist_ok=True)
+        (photos / name).rename(photos / folder / name)
+    collection.add(photos, exclude=pattern, **CHEAP)
+    assert "".join(sorted(name[0] for name in tags_of(collection))) == left
+
+
 def test_iptc_that_joins_the_xmp_keywords_is_no_further_tag(collection, photos, exiftool):
     words = ["sea", "sand", "holiday", "x" * 55]
     exiftool(
