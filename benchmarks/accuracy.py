@@ -1,6 +1,6 @@
 """How well each method tags and searches the public sets, through the command line.
 
-Descriptors and results are kept in --work, so a second run only reads them. Delete that folder after
+Tagged photos stay described in --work; queries are described for each run. Delete that folder after
 changing a cue.
 """
 

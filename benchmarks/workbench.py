@@ -1,4 +1,4 @@
-"""Scratch collections that are driven through the command line, and that describe each photo only once."""
+"""Scratch collections that are driven through the command line, and that describe a tagged photo once."""
 
 import csv
 import hashlib
