@@ -1,5 +1,6 @@
 """Originals, in a folder or under an s3:// prefix. They are only ever read."""
 
+import functools
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -80,6 +81,7 @@ def list_files(
         folder, _, name = relative.rpartition("/")
         names[folder].add(name)
 
+    @functools.lru_cache(maxsize=256)  # A listing is sorted, so each folder is judged once.
     def reason(relative: str) -> str | None:
         return reason_to_skip(relative, excluded) or reason_to_skip_folder(relative, names.get(relative, ()))
 

@@ -9,7 +9,14 @@ from typing import Any
 from regiontag_core.media.shots import join_windows
 from regiontag_core.store import layout
 from regiontag_core.store.base import Store, fanned
-from regiontag_core.store.inputs import StoredShot, keyframe_id, read_page, read_shots, video_key
+from regiontag_core.store.inputs import (
+    StoredShot,
+    keyframe_id,
+    read_page,
+    read_shots,
+    shot_subject,
+    video_key,
+)
 from regiontag_orchestrator.stages import StageRunner
 from regiontag_workers.task import Task
 from regiontag_workers.tasks.files import record_failure
@@ -139,7 +146,7 @@ class Describer:
         cuts, times = ([time for scan in scans for time in scan[name]] for name in ("cuts", "keyframes"))
         shots = [
             StoredShot(
-                f"{item}@{round(shot.start * 1000)}",
+                shot_subject(item, shot.start),
                 shot.start,
                 shot.end,
                 [keyframe_id(item, time) for time in shot.keyframes],

@@ -7,9 +7,9 @@ from regiontag.api.connection import PathName, Paths
 from regiontag.api.decisions import DecisionMethods
 from regiontag.library.scanning import catch_up
 from regiontag.records import Results
+from regiontag.tagfiles.managers import Manager, checked_manager
 
 if TYPE_CHECKING:
-    from regiontag.exporting.edits import Manager
     from regiontag.tagfiles.records import ExportRecord
     from regiontag.tagfiles.sidecars import SidecarChange
 
@@ -26,11 +26,11 @@ class ExportMethods(DecisionMethods):
         paths: Paths = (),
         *,
         proposed: bool = False,
-        manager: "Manager | None" = None,
+        manager: Manager | None = None,
     ) -> int:
         """Writes existing and accepted tags, with unreviewed proposals on request. Returns the row count."""
         from regiontag.exporting.destinations import require_replaceable
-        from regiontag.exporting.edits import checked_manager, file_edits
+        from regiontag.exporting.edits import file_edits
         from regiontag.exporting.exiftool import export_for_exiftool
         from regiontag.exporting.tables import write_table
 
@@ -49,10 +49,10 @@ class ExportMethods(DecisionMethods):
         *,
         proposed: bool = False,
         write: bool = False,
-        manager: "Manager | None" = None,
+        manager: Manager | None = None,
     ) -> "Results[SidecarChange]":
         """The changes to XMP sidecars that an export makes. They are made only with `write`."""
-        from regiontag.exporting.edits import checked_manager, file_edits
+        from regiontag.exporting.edits import file_edits
         from regiontag.exporting.sidecars import export_sidecars
 
         (library, _), named = self.open(), checked_manager(manager)

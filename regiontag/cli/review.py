@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from regiontag.cli import options as o
+from regiontag.tagfiles.managers import Manager
 
 if TYPE_CHECKING:
     from regiontag.tagfiles.sidecars import SidecarChange
@@ -105,7 +106,7 @@ def export(
         bool, typer.Option("--proposed", help="Include the proposals that are not reviewed.")
     ] = False,
     manager: Annotated[
-        Literal["darktable", "digikam", "immich", "lightroom", "photoprism"] | None,
+        Manager | None,
         typer.Option(
             case_sensitive=False, help="Write the sidecars and fields that this photo manager reads."
         ),

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterable
-from typing import Literal, NamedTuple, get_args
+from typing import NamedTuple
 
 from regiontag.library.library import Library
 from regiontag.library.tags import tag_record_key
@@ -15,8 +15,6 @@ from regiontag.tagfiles.records import ExportRecord
 from regiontag_core.errors import RegiontagError
 from regiontag_core.media.skipping import package_around
 from regiontag_core.store.opening import in_bucket
-
-Manager = Literal["darktable", "digikam", "immich", "lightroom", "photoprism"]
 
 
 class FileEdit(NamedTuple):
@@ -42,12 +40,6 @@ class FileEdit(NamedTuple):
             raise RegiontagError("is missing") from None
         except OSError as error:
             raise RegiontagError(f"cannot be read: {error.strerror}") from error
-
-
-def checked_manager(manager: str | None) -> str | None:
-    if manager and manager.lower() not in get_args(Manager):
-        raise RegiontagError(f"there is no manager {manager!r}. Choose from {', '.join(get_args(Manager))}.")
-    return manager.lower() if manager else None
 
 
 def file_edits(library: Library, records: Iterable[ExportRecord]) -> list[FileEdit]:

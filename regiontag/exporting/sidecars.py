@@ -118,9 +118,9 @@ def _say_what_sidecars_cannot_do(
     library: Library, edits: Sequence[FileEdit], made: Sequence[_Write], manager: str | None
 ) -> None:
     inside = sum(
-        1
+        any(held & EMBEDDED for held in map(Holdings(edit.history.entries).exactly, edit.keywords.remove))
         for edit in edits
-        if any(Holdings(edit.history.entries).exactly(tag) & EMBEDDED for tag in edit.keywords.remove)
+        if edit.keywords.remove
     )
     if inside:
         log.warning(

@@ -96,7 +96,7 @@ class _Finder:
         beside_photo = next((step for step in steps if os.path.exists(step.photo)), None)
         if beside_photo and beside_photo.content == entry.content_before:
             return beside_photo
-        if beside_photo or any(step.sidecar.parent.is_dir() and step.content for step in steps):
+        if beside_photo or any(step.content for step in steps):
             raise _Lost("was edited or removed after the export, so it was left alone")
         if self._recorded(entry) not in self._files.media:
             raise _Lost("was left alone, since its photo is no longer in the collection")

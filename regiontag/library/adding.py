@@ -15,7 +15,7 @@ from regiontag.records import Added, Failure
 from regiontag.tagfiles.names import among, apart_from, unique_tags, within_limits
 from regiontag.tagfiles.namesakes import folded
 from regiontag_core import sources
-from regiontag_core.store.inputs import item_of
+from regiontag_core.store.inputs import item_of, shot_subject
 from regiontag_core.store.layout import digest
 from regiontag_orchestrator.manifest import Progress
 
@@ -116,7 +116,7 @@ class _TableImport:
                 )
             elif item := media[matches[0]].item:
                 is_shot = row.start is not None and media[matches[0]].kind == "video"
-                yield row, matches[0], f"{item}@{round((row.start or 0) * 1000)}" if is_shot else item
+                yield row, matches[0], shot_subject(item, row.start or 0) if is_shot else item
 
     def _set_tags(self, subject: str, tags: list[str], repeats: list[str]) -> None:
         before = self._replace("tags", subject, tags) + self._replace("tags", subject, repeats, OWN)

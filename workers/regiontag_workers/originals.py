@@ -1,4 +1,4 @@
-"""Reads a described photo again: its file, or its preview."""
+"""Reads a photo of the collection: its file, or its preview."""
 
 import contextlib
 from collections.abc import Iterator
@@ -20,12 +20,20 @@ class Unusable(Exception):
 
 
 @contextlib.contextmanager
+def as_added(workspace: Workspace, file: Input) -> Iterator[BinaryIO]:
+    """The file from its start. Raises `OSError` if its bytes are not the ones that were added."""
+    with workspace.open(file) as stream:
+        if content_id(stream) != file.item:
+            raise changed(workspace.store, file)
+        stream.seek(0)
+        yield stream
+
+
+@contextlib.contextmanager
 def opened(workspace: Workspace, file: Input) -> Iterator[BinaryIO]:
-    """The bytes that were added. Any failure to read or decode them becomes `Unusable`."""
+    """`as_added`, where any failure to read or decode becomes `Unusable`."""
     try:
-        with workspace.open(file) as stream:
-            if content_id(stream) != file.item:
-                raise changed(workspace.store, file)
+        with as_added(workspace, file) as stream:
             yield stream
     except OSError as error:
         raise Unusable(file.item, f"cannot be read: {error.strerror or error}") from None

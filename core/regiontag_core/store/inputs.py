@@ -43,6 +43,10 @@ class StoredShot(NamedTuple):
     keyframes: list[str]
 
 
+def shot_subject(item: str, start: float) -> str:
+    return f"{item}@{round(start * 1000)}"
+
+
 def item_of(subject: str) -> str:
     return subject.partition("@")[0]
 

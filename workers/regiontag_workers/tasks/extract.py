@@ -4,15 +4,15 @@ import io
 
 from regiontag_core.cues import load_cue
 from regiontag_core.errors import MissingObject
-from regiontag_core.media.identity import content_id
 from regiontag_core.media.images import decode_picture, encode_preview
 from regiontag_core.store import layout
 from regiontag_core.store.base import fanned
 from regiontag_core.store.inputs import video_keys
 from regiontag_core.store.models import obtain_model
 from regiontag_core.vision.picture import Picture
+from regiontag_workers.originals import as_added
 from regiontag_workers.task import Task
-from regiontag_workers.tasks.files import changed, isolated
+from regiontag_workers.tasks.files import isolated
 from regiontag_workers.workspace import Workspace
 
 
@@ -38,10 +38,7 @@ def extract(workspace: Workspace, task: Task) -> dict[str, str]:
 
 def _photo(workspace: Workspace, task: Task, unit: str) -> Picture:
     file = workspace.input(task.layout["page"], unit)
-    with workspace.open(file) as stream:
-        if content_id(stream) != file.item:
-            raise changed(workspace.store, file)
-        stream.seek(0)
+    with as_added(workspace, file) as stream:
         return decode_picture(stream, file.box)
 
 
