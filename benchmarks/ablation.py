@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from benchmarks.embedded import Photos, annotate, labels_of, neighbourhoods, read_picture
-from regiontag.evaluating import metrics
+from regiontag.actions.evaluate import metrics
 from regiontag_core.cues import load_cue
 from regiontag_core.learning.candidates import candidates
 from regiontag_core.learning.logistic import fit_logistic

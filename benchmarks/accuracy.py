@@ -15,7 +15,7 @@ import numpy as np
 
 from benchmarks.datasets import DATA, labelled
 from benchmarks.workbench import Labelled, Workbench
-from regiontag.evaluating.summary import percent
+from regiontag.actions.evaluate.summary import percent
 from regiontag_core.learning.paper import vote
 from regiontag_core.media.identity import content_id
 from regiontag_core.methods import METHODS

@@ -14,10 +14,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import psutil
+from regiontag_core.store.models import publish_model
 
 from benchmarks.rig import Cluster, sample_photos, whole_cluster
 from regiontag import Collection
-from regiontag_core.store.models import publish_model
 
 LOCAL, ONE, TWO = "Local pool, 2 processes", "1 worker, uploading", "2 workers, uploading"
 IN_PLACE = "2 workers, shared mount"

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from regiontag_core.model import MODEL_ID
 
 from benchmarks.datasets import labelled
 from regiontag_core.cues import CUES
@@ -13,7 +14,6 @@ from regiontag_core.learning.neighbourhood import NEIGHBOURS, Neighbourhood, nei
 from regiontag_core.learning.tag_model import Proposal, fit_tag_model, propose
 from regiontag_core.media.images import decode_picture
 from regiontag_core.methods import HELD_OUT
-from regiontag_core.model import MODEL_ID
 from regiontag_core.user_cache import cache_folder
 from regiontag_core.vision.embedding_vectors import CONTENT, to_unit
 from regiontag_core.vision.picture import Picture

@@ -16,17 +16,18 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from regiontag_core.store.inputs import Input
+from regiontag_orchestrator.stages import StageRunner
+
 from benchmarks.rig import Rig, wait_for
 from deploy.services import Redis
 from regiontag_core.store import layout
 from regiontag_core.store.base import Store
 from regiontag_core.store.folder import FolderStore
-from regiontag_core.store.inputs import Input
 from regiontag_core.store.opening import open_store
 from regiontag_orchestrator.executor import Executor
 from regiontag_orchestrator.manifest import Manifest, Snapshot
 from regiontag_orchestrator.plan import Plan
-from regiontag_orchestrator.stages import StageRunner
 from regiontag_workers.broker import Broker
 from regiontag_workers.task import Outcome, Task
 

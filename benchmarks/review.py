@@ -18,7 +18,7 @@ from pathlib import Path
 
 from benchmarks.datasets import labelled
 from regiontag import Collection, Decision, ProposedTag
-from regiontag.library.inspecting import read_queries
+from regiontag.catalogue.scanning.inspecting import read_queries
 from regiontag_core.methods import DEFAULT_METHOD, find_method
 
 ROUNDS = 5

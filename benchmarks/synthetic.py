@@ -11,11 +11,11 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from regiontag.library.adding import add_paths
 
 from benchmarks.datasets import DATA
 from benchmarks.whole_process import REGIONTAG, timed
 from regiontag import Collection
-from regiontag.library.adding import add_paths
 from regiontag_core.store import layout
 from regiontag_core.store.base import fanned, pack_arrays
 

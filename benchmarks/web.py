@@ -22,8 +22,8 @@ from benchmarks.datasets import labelled
 from benchmarks.serving import served
 from benchmarks.synthetic import REAL_PHOTOS, synthetic_collection
 from regiontag import Collection, Decision
-from regiontag.library.files import File
-from regiontag.library.roots import Roots
+from regiontag.catalogue.roots import Roots
+from regiontag.catalogue.rows import File
 from regiontag_core.store import layout
 from regiontag_orchestrator.manifest import Finish, Manifest
 from regiontag_workers.task import output_key

@@ -1,34 +1,60 @@
-"""The Python API. The command line and the web page are thin callers of it."""
+"""The Python API: a facade over `actions`. The command line and the web page are thin callers of it."""
 
 import contextlib
+import itertools
 import logging
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+import os
+import threading
+import weakref
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self, TextIO
 
-from regiontag.api.connection import PathName, Paths, absolute_paths
-from regiontag.api.decisions import several
-from regiontag.api.exports import ExportMethods
-from regiontag.api.operations import OperatorMethods
-from regiontag.library.adding import TagTable, add_paths
-from regiontag.library.decisions import require_score
-from regiontag.library.inspecting import read_queries
-from regiontag.library.listing import list_entries
-from regiontag.library.scanning import require_paths
-from regiontag.records import Added, Annotation, Duplicate, Entry, Results, SearchResult
-from regiontag_core import sources
+from regiontag.actions import add, annotate, backups, decide, drafts, jobs, listing, remove, search
+from regiontag.actions.dispatch import Dispatcher
+from regiontag.actions.opening import checked_location, open_collection
+from regiontag.actions.places import change_sources, move_roots
+from regiontag.actions.tag_table import TagTable
+from regiontag.catalogue.catalogue import Catalogue
+from regiontag.catalogue.rows import File
+from regiontag.catalogue.scanning.inspecting import read_queries
+from regiontag.catalogue.scanning.scan import require_paths
+from regiontag.records import (
+    Added,
+    Annotation,
+    Cleaned,
+    Decision,
+    Duplicate,
+    Entry,
+    JobStatus,
+    Results,
+    SearchResult,
+)
+from regiontag.tagfiles.managers import Manager, checked_manager
+from regiontag_core import settings
 from regiontag_core.errors import RegiontagError
-from regiontag_core.methods import DEFAULT_METHOD, find_method
-from regiontag_core.store.inputs import Box, item_of
+from regiontag_core.ids import SubjectId
+from regiontag_core.inputs import Box
+from regiontag_core.methods import DEFAULT_METHOD, WEAKEST, find_method
+from regiontag_core.sources import absolute
+from regiontag_core.store.log import GRACE_SECONDS
+from regiontag_core.store.opening import NoCollection
+from regiontag_orchestrator.manifest import JobKind, Progress, Request
 
 if TYPE_CHECKING:
-    from regiontag.evaluating import Evaluation
-    from regiontag.explaining import Explanation
-    from regiontag.reviewing import Review
+    from regiontag.actions.evaluate import Evaluation
+    from regiontag.actions.explain import Explanation
+    from regiontag.actions.review import Review
+    from regiontag.tagfiles.sidecars import SidecarChange
 
 log = logging.getLogger("regiontag")
 
+PathName = str | os.PathLike[str]
+Paths = PathName | Iterable[PathName]
+Names = str | Iterable[str]
 
-class Collection(ExportMethods, OperatorMethods):
+
+class Collection:
     """A collection in a folder or at `s3://bucket/prefix`. It may be used from several threads.
 
     Jobs run on the Celery workers of `broker`, a Redis URL, or else in `processes` local processes, which
@@ -36,14 +62,55 @@ class Collection(ExportMethods, OperatorMethods):
     Errors are `RegiontagError`.
     """
 
+    def __init__(
+        self,
+        location: PathName | None = None,
+        *,
+        broker: str | None = None,
+        processes: int | None = None,
+        progress: Callable[[Progress], None] | None = None,
+    ) -> None:
+        self.broker = (os.environ.get("REGIONTAG_BROKER") if broker is None else broker) or None
+        self.location = checked_location(location, self.broker)
+        self._processes, self._progress = settings.processes(processes), progress or (lambda _: None)
+        self._opened: Catalogue | None = None
+        self._dispatching: Dispatcher | None = None
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._dispatching:
+            self._dispatching.driver.close()
+
+    def open(self, *, create: bool = False) -> Catalogue:
+        """Up to date with other writers. It is internal, and may change in any release."""
+        with self._lock:
+            self._opened = self._opened or Catalogue(open_collection(self.location, create))
+        self._opened.refresh()
+        return self._opened
+
+    def dispatcher(self) -> Dispatcher:
+        """Internal, as `open` is."""
+        catalogue = self.open()
+        with self._lock:
+            if self._dispatching is None:
+                self._dispatching = Dispatcher(catalogue, self.broker, self._processes, self._progress)
+                weakref.finalize(self, self._dispatching.driver.close)
+            return self._dispatching
+
     def add(
         self,
         paths: Paths,
         *,
         tags: PathName | None = None,
         folder_tags: bool = False,
-        exclude: str | Sequence[str] = (),
-        include: str | Sequence[str] = (),
+        exclude: Names = (),
+        include: Names = (),
         method: str = DEFAULT_METHOD,
         keypoints: str = "sift",
         detach: bool = False,
@@ -52,13 +119,12 @@ class Collection(ExportMethods, OperatorMethods):
 
         `exclude` are patterns to leave out of this and later scans of the folders; `include` takes some back.
         """
-        chosen, scope = find_method(method, keypoints), absolute_paths(paths)
-        added, table = self._scan(scope, tags, folder_tags, exclude, include)
-        library, work = self.open()
-        named = [row.path for row in table.rows if row.path in library.files.keys] if table else []
-        results = work.describe(scope + named, chosen, detach)
-        added.job = results.job
-        added.failures += results.failures
+        request = _request("add", method, keypoints, paths)
+        added, table = self._scan(request.scope, tags, folder_tags, exclude, include)
+        if scope := add.scope_with(table, request.scope):
+            results = jobs.run_request(self.dispatcher(), _request("add", method, keypoints, scope), detach)
+            added.job = results.job
+            added.failures += results.failures
         return added
 
     def annotate(
@@ -67,8 +133,8 @@ class Collection(ExportMethods, OperatorMethods):
         *,
         tags: PathName | None = None,
         folder_tags: bool = False,
-        exclude: str | Sequence[str] = (),
-        include: str | Sequence[str] = (),
+        exclude: Names = (),
+        include: Names = (),
         method: str = DEFAULT_METHOD,
         keypoints: str = "sift",
         top: int | None = None,
@@ -81,28 +147,26 @@ class Collection(ExportMethods, OperatorMethods):
 
         Every tagged item votes. `top` gives that many tags whatever their score.
         """
-        chosen, scope = find_method(method, keypoints), absolute_paths(paths)
-        _require_positive(top)
-        require_score(min_score, [chosen.name])
-        scans = scope or tags or exclude or include
-        failures = self._scan(scope, tags, folder_tags, exclude, include)[0].failures if scans else []
-        library, work = self.open()
-        items = library.files.items(library.files.under(scope))
-        queries = [item for item in items if include_tagged or not library.tags.voting(item)]
-        if not items:
-            log.warning("There are no pictures or videos to annotate")
-        elif not queries:
-            log.warning("Everything is tagged already; --all proposes the tags that are missing")
-        elif not any(voting for voting, _ in library.tags.labels.values()):
-            log.warning(
-                "No picture has a tag to learn from. Give some keywords in your photo manager, or use "
-                "--tags FILE, --folder-tags or `regiontag accept PHOTO --tag WORD`."
-            )
-        results = work.annotate(
-            queries, scope, chosen, detach, top=top, min_score=min_score, exhaustive=exhaustive
+        request = _request(
+            "annotate",
+            method,
+            keypoints,
+            paths,
+            top=top,
+            min_score=min_score,
+            exhaustive=exhaustive,
+            selection="all" if include_tagged else "untagged",
         )
+        scans = request.scope or tags or exclude or include
+        failures = self._scan(request.scope, tags, folder_tags, exclude, include)[0].failures if scans else []
+        results = jobs.run_request(self.dispatcher(), request, detach)
         results.failures[:0] = failures
         return results
+
+    def rescore(self, *, min_score: float = WEAKEST) -> Results[Annotation]:
+        """`annotate` for a review: a picture whose only tags are accepted ones keeps getting proposals."""
+        request = _request("annotate", min_score=min_score, selection="unimported")
+        return jobs.run_request(self.dispatcher(), request, False)
 
     def search(
         self,
@@ -122,20 +186,19 @@ class Collection(ExportMethods, OperatorMethods):
         `within` is added first, and only it is searched; with `tag`, only pictures that have the tag are.
         `box` is x, y, width and height in the upright original's pixels.
         """
-        chosen, scope, asked = find_method(method, keypoints), absolute_paths(within), absolute_paths(queries)
-        _require_positive(top)
-        require_paths(asked)
+        request = _request("search", method, keypoints, within, tag=tag, top=top, exhaustive=exhaustive)
+        require_paths(asked := _absolute(queries))
         files, failures = read_queries(asked)
-        if box and (min(box[2:]) < 1 or any(file.kind == "video" for file in files.values())):
+        if box and (min(box[2:]) < 1 or any(file.kind == "video" for file in files)):
             raise RegiontagError("a box needs a photo as its query, and a width and height of at least 1")
-        failures += self._scan(scope, None, False)[0].failures if scope else []
-        results = self.open()[1].search(
-            files, scope, chosen, box, detach, tag, top=top, exhaustive=exhaustive
-        )
+        failures += self._scan(request.scope)[0].failures if request.scope else []
+        results = search.search(self.dispatcher(), request, files, box, detach)
         results.failures[:0] = failures
         if not results and not detach:
             causes = [
-                f"{each.path}: {each.cause}" for each in results.failures if not scope or each.path in asked
+                f"{each.path}: {each.cause}"
+                for each in results.failures
+                if not request.scope or each.path in asked
             ]
             raise RegiontagError(causes[0] if causes else "no readable picture or video among the queries")
         return results
@@ -150,29 +213,13 @@ class Collection(ExportMethods, OperatorMethods):
         top: int = 10,
     ) -> Results[SearchResult]:
         """`search` with a photo or shot of the collection as the query. Only a box needs its file."""
-        library, work = self.open()
-        if not (path := library.path(item_of(id))):
-            raise RegiontagError(f"the collection has no photo or shot {id}")
-        _require_positive(top)
-        if box and library.files.media[path].kind == "video":
-            raise RegiontagError("a box needs a photo as its query")
-        results = work.search(
-            {path: library.files.media[path]},
-            [],
-            find_method(method),
-            box,
-            False,
-            tag,
-            keep_box=True,
-            top=top,
+        return search.similar(
+            self.dispatcher(), _request("search", method, tag=tag, top=top), SubjectId(id), box
         )
-        if id != item_of(id):
-            results[:] = [each for each in results if each.start == library.times(id)[0]]
-        return results
 
     def duplicates(self, *, detach: bool = False) -> Results[list[Duplicate]]:
         """Groups of files that hold one picture, most pixels first. `failures` were not compared."""
-        return self.open()[1].duplicates(detach)
+        return jobs.run_request(self.dispatcher(), Request("duplicates"), detach)
 
     def explain(
         self,
@@ -184,18 +231,32 @@ class Collection(ExportMethods, OperatorMethods):
         tag: str | None = None,
         at: float | None = None,
     ) -> "Explanation":
-        """What the cues see in a picture, or match between two.
+        """What the cues of `method`, by default one of each kind, see in `picture` or match in `other`.
 
-        With `tag`, the photos behind that proposal. `at` is a time in seconds, and picks a video's shot.
+        With `tag`, the photos behind that proposal. `at` is a time in seconds, and picks the shot of the first
+        video. Only `tag` and missing files need a collection, and none is created.
         """
-        from regiontag.explaining import explain
+        from regiontag.actions.explain import explain
 
-        return explain(self, picture, other, method=method, keypoints=keypoints, tag=tag, at=at)
+        try:
+            catalogue = self.open()
+        except NoCollection:
+            if tag is not None:
+                raise
+            catalogue = None
+        return explain(
+            catalogue,
+            [absolute(each) for each in (picture, other) if each is not None],
+            method,
+            keypoints,
+            tag,
+            at,
+        )
 
     def evaluate(
         self,
         *,
-        methods: str | Sequence[str] = (),
+        methods: Names = (),
         truth: PathName | None = None,
         task: Literal["annotate", "search", "both"] = "both",
         top: int = 5,
@@ -204,75 +265,226 @@ class Collection(ExportMethods, OperatorMethods):
         keypoints: str = "sift",
         exhaustive: bool = False,
     ) -> "Evaluation":
-        """How well each method tags and searches: on the tagged photos left out in turn, or on `truth`."""
-        from regiontag.evaluating import evaluate
+        """Scores `methods`, by default all, on the tagged photos left out in turn, or on the table `truth`.
 
-        return evaluate(
-            self,
-            methods=methods,
-            truth=truth,
-            task=task,
-            top=top,
-            at=at,
-            sample=sample,
-            keypoints=keypoints,
-            exhaustive=exhaustive,
-        )
+        `top` is the tags a photo for the per-tag measures, `at` the hits for precision and recall, and
+        `sample` the most queries. No file, tag or proposal of the collection changes.
+        """
+        from regiontag.actions.evaluate import Trial, evaluate
+
+        trial = Trial(_several(methods), keypoints, task, top, at, sample, exhaustive)
+        return evaluate(self.dispatcher(), trial, absolute(truth) if truth else None)
 
     def entries(self, paths: Paths = ()) -> list[Entry]:
-        library, _ = self.open()
-        return list(list_entries(library, self._known(library, paths)))
+        return listing.list_entries(*self._known(paths))
 
     def remove(self, paths: Paths) -> int:
         """Forgets the files and all that was derived from them, and returns how many. No file is deleted."""
-        from regiontag.library.removing import remove_paths
+        catalogue, files = self._known(named) if (named := _absolute(paths)) else (self.open(), [])
+        remove.remove_files(catalogue, files)
+        self.dispatcher().driver.forget_corpora()
+        return len(files)
 
-        library, work = self.open()
-        named = absolute_paths(paths)
-        known = self._known(library, named) if named else []
-        remove_paths(library, known)
-        work.forget()
-        return len(known)
+    def proposals(self, paths: Paths = (), *, min_score: float | None = None) -> list[Annotation]:
+        """The latest open proposals for each photo and shot. By default, with `auto`, the confident ones."""
+        return annotate.stored_annotations(*self._known(paths), min_score)
 
     def review(self) -> "Review":
         """Pages of proposals by tag, the pictures worth reviewing, and re-scoring in the background."""
-        from regiontag.reviewing import Review
+        from regiontag.actions.review import Review
 
-        return Review(self)
+        return Review(self.dispatcher())
+
+    def decide(self, decisions: Iterable[Decision]) -> list[Decision]:
+        """Records the decisions, and returns those that would undo them."""
+        return decide.decide(self.open(), decisions)
+
+    def accept(
+        self,
+        paths: Paths = (),
+        tags: Names = (),
+        *,
+        above: float | None = None,
+        below: float | None = None,
+        at: float | None = None,
+    ) -> list[Decision]:
+        """Accepts `tags` for the files or, with `above` or `below`, the proposals that score so.
+
+        `at` is a time in seconds, and picks one shot of a video. Returns the decisions.
+        """
+        return decide.settle(self.open(), True, _absolute(paths), _several(tags), above, below, at)
+
+    def reject(
+        self,
+        paths: Paths = (),
+        tags: Names = (),
+        *,
+        above: float | None = None,
+        below: float | None = None,
+        at: float | None = None,
+    ) -> list[Decision]:
+        """As `accept`. A rejected tag is not proposed again, and counts against the picture's look-alikes."""
+        return decide.settle(self.open(), False, _absolute(paths), _several(tags), above, below, at)
+
+    def withdraw(self, paths: Paths, tags: Names, *, at: float | None = None) -> list[Decision]:
+        """Takes decisions back."""
+        return decide.settle(self.open(), None, _absolute(paths), _several(tags), None, None, at)
+
+    def decisions(self) -> list[Decision]:
+        return decide.all_decisions(self.open())
+
+    def back_up_decisions(self, out: PathName | TextIO) -> int:
+        """A file is replaced only by a whole backup, and an earlier backup never by an empty one."""
+        from regiontag.actions.export.destinations import require_replaceable, text_output
+
+        lines = list(backups.backup_lines(catalogue := self.open()))
+        require_replaceable(catalogue, out, decisions=len(lines))
+        with text_output(out) as stream:
+            stream.writelines(lines)
+        return len(lines)
+
+    def restore_decisions(self, backup: PathName | Iterable[str]) -> int:
+        """From a backup's path or its lines. Decisions that it does not mention stay."""
+        if isinstance(backup, str | os.PathLike):
+            backup = Path(backup).read_text("utf-8-sig", "replace").splitlines()
+        restored, waiting = backups.restore(self.open(), backup)
+        if waiting:
+            log.warning(
+                "%d decisions are for pictures that are not in the collection; they apply once added", waiting
+            )
+        return restored
+
+    def ignore(self, add: Names = (), *, remove: Names = ()) -> list[str]:
+        """Changes and returns the list of tags and branches that neither vote nor count as tagged."""
+        return decide.change_ignored(self.open(), _several(add), _several(remove))
+
+    def export(
+        self,
+        out: PathName | TextIO,
+        format: Literal["csv", "jsonl", "parquet", "exiftool", "vtt"],
+        paths: Paths = (),
+        *,
+        proposed: bool = False,
+        min_score: float | None = None,
+        manager: Manager | None = None,
+    ) -> int:
+        """Writes existing and accepted tags, with open proposals on request. Returns the row count."""
+        from regiontag.actions.export.table_export import Selection, export_table
+
+        return export_table(
+            self.open(),
+            Selection(_absolute(paths), proposed, min_score),
+            out,
+            format,
+            checked_manager(manager),
+        )
+
+    def export_sidecars(
+        self,
+        paths: Paths = (),
+        *,
+        proposed: bool = False,
+        min_score: float | None = None,
+        write: bool = False,
+        manager: Manager | None = None,
+    ) -> "Results[SidecarChange]":
+        """The changes to XMP sidecars that an export makes. They are made only with `write`."""
+        from regiontag.actions.export.sidecar_export import Selection, export_sidecars
+
+        return export_sidecars(
+            self.open(), Selection(_absolute(paths), proposed, min_score), checked_manager(manager), write
+        )
+
+    def undo_export(self) -> Results[str]:
+        """Puts the sidecars back as they were before the latest written export."""
+        from regiontag.actions.export.undoing import undo_sidecars
+
+        return undo_sidecars(self.open())
+
+    def jobs(self, limit: int | None = None) -> list[JobStatus]:
+        """Newest first."""
+        return list(itertools.islice(jobs.statuses(self.dispatcher()), limit))
+
+    def status(self, job: str | None = None) -> JobStatus:
+        """`job` is the start of a job's id, and None is the newest job."""
+        return jobs.status(dispatcher := self.dispatcher(), dispatcher.jobs.find(job))
+
+    def results(self, job: str | None = None) -> Results[Any]:
+        """What the finished job's command returned, or an `add`'s entries. None passes over each `add`."""
+        return jobs.results(self.dispatcher(), job)
+
+    def cancel(self, job: str) -> None:
+        """Finished work is kept, and `retry` goes on from there."""
+        jobs.cancel(self.dispatcher().jobs, job)
+
+    def retry(self, job: str | None = None, *, detach: bool = False) -> Results[Any]:
+        """Resumes the job, and tries its failed files again."""
+        return jobs.retry(dispatcher := self.dispatcher(), dispatcher.jobs.find(job), detach)
+
+    def drive(self, job: str) -> None:
+        """Takes up a detached job, and returns when it has finished."""
+        dispatcher = self.dispatcher()
+        dispatcher.drive(dispatcher.jobs.manifest(dispatcher.jobs.find(job).id))
+
+    def refit(self) -> str:
+        """Takes a new snapshot of the collection, which the next job learns from, and returns its id."""
+        return drafts.current_sample(self.open(), renew=True).id
+
+    def gc(self, *, grace: float = GRACE_SECONDS) -> Cleaned:
+        """Deletes superseded objects that are older than `grace` seconds."""
+        self.dispatcher().driver.forget_corpora()
+        return remove.clean(self.open(), grace)
+
+    def roots(self, places: dict[str, PathName] | None = None) -> dict[str, str]:
+        """Each root's place on this machine, after moving those in `places`."""
+        return move_roots(self.open(), {name: absolute(place) for name, place in (places or {}).items()})
+
+    def sources(self, add: Paths = (), *, remove: Paths = ()) -> list[str]:
+        """Changes and returns the s3:// prefixes and shared folders whose files workers read in place."""
+        require_paths(added := _absolute(add))
+        return change_sources(self.open(create=bool(added)), added, _absolute(remove))
+
+    def _known(self, paths: Paths) -> tuple[Catalogue, list[File]]:
+        return (catalogue := self.open()), listing.known_files(catalogue, _absolute(paths))
 
     def _scan(
         self,
-        paths: list[str],
-        tags: PathName | None,
-        folder_tags: bool,
-        exclude: str | Sequence[str] = (),
-        include: str | Sequence[str] = (),
+        paths: Sequence[str],
+        tags: PathName | None = None,
+        folder_tags: bool = False,
+        exclude: Names = (),
+        include: Names = (),
     ) -> tuple[Added, TagTable | None]:
         """Bad arguments are refused before a collection is created."""
-        table = TagTable(sources.absolute(tags)) if tags else None
+        table = TagTable(absolute(tags)) if tags else None
         require_paths(paths, known=self._has_files_under)
-        added = add_paths(
-            self.open(create=True)[0],
-            paths,
-            table,
-            folder_tags,
-            self._progress,
-            several(exclude),
-            several(include),
-        )
-        counts = {name: getattr(added, name) for name in ("new", "changed", "moved", "unchanged", "missing")}
-        skipped = [f"skipped {count:,}: {reason}" for reason, count in added.skipped.items()]
-        found = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count) or "none"
-        log.info("Files: %s", "; ".join([found, *skipped]))
-        return added, table
+        catalogue = self.open(create=True)
+        return add.add_paths(
+            catalogue, self._progress, paths, table, folder_tags, _several(exclude), _several(include)
+        ), table
 
     def _has_files_under(self, path: str) -> bool:
         """An unplugged drive is no mistake in the command."""
         with contextlib.suppress(RegiontagError):
-            return bool(self.open()[0].files.under([path]))
+            return bool(self.open().files.under([path]))
         return False
 
 
-def _require_positive(top: int | None) -> None:
-    if top is not None and top < 1:
+def _request(
+    kind: JobKind, method: str = DEFAULT_METHOD, keypoints: str = "sift", scope: Paths = (), **options: Any
+) -> Request:
+    request = Request(
+        kind, find_method(method, keypoints).name, keypoints.lower(), tuple(_absolute(scope)), **options
+    )
+    if request.top is not None and request.top < 1:
         raise RegiontagError("top must be at least 1")
+    decide.require_score(request.min_score, [request.method])
+    return request
+
+
+def _absolute(paths: Paths) -> list[str]:
+    return list(dict.fromkeys(map(absolute, [paths] if isinstance(paths, str | os.PathLike) else paths)))
+
+
+def _several(names: Names) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal, TypeVar
+from typing import Generic, Literal, NamedTuple, TypeVar
 
 from regiontag_orchestrator.jobs import State
 from regiontag_orchestrator.manifest import Progress
@@ -33,6 +33,13 @@ class Duplicate(Hit):
     #: In upright pixels. A video has none.
     width: int | None
     height: int | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Proposal(Hit):
+    """One tag's proposal for one photo or shot."""
+
+    method: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,11 +127,12 @@ class Results(list[Record]):
     """A job's records, with the files that it could not use."""
 
     def __init__(
-        self, records: Iterable[Record] = (), failures: Iterable[Failure] = (), job: str = ""
+        self, records: Iterable[Record] = (), failures: Iterable[Failure] = (), job: str = "", kind: str = ""
     ) -> None:
         super().__init__(records)
         self.failures = list(failures)
-        self.job = job
+        #: The job's id, and its command.
+        self.job, self.kind = job, kind
 
 
 @dataclass(frozen=True)
@@ -138,3 +146,39 @@ class JobStatus:
     failures: list[Failure]
     #: Why a failed job stopped.
     cause: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    """A photo or shot, with all that is known of its tags."""
+
+    path: str
+    id: str
+    picture: str
+    #: The tags that vote. `accepted` are those that were decided rather than read from a file.
+    tags: list[str]
+    accepted: list[str]
+    rejected: list[str]
+    proposals: list[ProposedTag]
+    method: str | None
+    start: float | None = None
+    end: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class TagCount:
+    tag: str
+    count: int
+
+
+@dataclass(frozen=True, slots=True)
+class Page(Generic[Record]):
+    """`total` counts the items of all the pages."""
+
+    items: list[Record]
+    total: int
+
+
+class Cleaned(NamedTuple):
+    objects: int
+    bytes: int

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from regiontag_core.errors import AccessDenied, MissingObject, RegiontagError
+from regiontag_core.ids import digest
 from regiontag_core.media.skipping import Rule, reason_on_path, reason_to_skip, reason_to_skip_folder
 from regiontag_core.media.walk import walk
 from regiontag_core.store.opening import in_bucket
@@ -123,6 +124,11 @@ def _objects(url: str, ending: str, recursive: bool) -> Iterator[tuple[str, int,
         for found in s3.client().list_objects(bucket, start, recursive=recursive):
             modified = round(found.last_modified.timestamp() * 1000) * 10**6 if found.last_modified else 0
             yield (found.object_name or "").removeprefix(start), found.size or 0, modified
+
+
+def registration(source: str) -> str:
+    """The key of the object that lets workers read a source."""
+    return f"sources/{digest(source)}"
 
 
 def same_file(one: str, other: str) -> bool:

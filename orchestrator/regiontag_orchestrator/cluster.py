@@ -5,13 +5,15 @@ import itertools
 import secrets
 import time
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
 from regiontag_core.build import BUILD
+from regiontag_core.encoding import to_json
 from regiontag_core.errors import Outage
+from regiontag_core.ids import digest
 from regiontag_orchestrator.executor import Executor
 from regiontag_workers.broker import PRESENCE_SECONDS, QUEUES, Broker
 from regiontag_workers.celery_config import make_app
@@ -89,9 +91,9 @@ class ClusterExecutor(Executor):
         else:
             del self._strikes[worker]
             if self._refusers:
-                self._refusers.pop(sent.task.digest, None)
+                self._refusers.pop(digest(replace(sent.task, again=True)), None)
             return outcome
-        refusers = self._refusers[sent.task.digest]
+        refusers = self._refusers[digest(replace(sent.task, again=True))]
         refusers.add(worker)
         hopeless = self._strikes[worker] >= _STRIKES and (
             len(refusers) >= _MOST_REFUSERS or all(self._strikes[name] >= _STRIKES for name in self._usable)
@@ -101,15 +103,14 @@ class ClusterExecutor(Executor):
     def _publish(self) -> None:
         while self._unsent and self._epoch:
             task, ticket = self._unsent[0], f"{self._sender}.{next(self._numbers)}"
-            subject = f"batch of {len(task.ids)}" if task.ids else task.spec.get("cue", "all tags")
             with self._broker.translated():
                 try:
                     self._app.send_task(
                         f"regiontag.{task.kind}",
-                        (self._collection, self._job, vars(task)),
+                        (self._collection, self._job, task.kind, to_json(task)),
                         task_id=ticket,
                         queue=self._queue,
-                        argsrepr=f"job {self._job}, {subject}, {self._collection}",
+                        argsrepr=f"job {self._job}, batch of {task.size}, {self._collection}",
                     )
                 except OperationalError as error:
                     if isinstance(error.__cause__, RedisError):  # It may be a reply, which says more.

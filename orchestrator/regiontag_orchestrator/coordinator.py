@@ -4,12 +4,13 @@ import logging
 import signal
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from regiontag_core.build import BUILD
 from regiontag_core.errors import MissingObject, RegiontagError
 from regiontag_core.store.base import Store
-from regiontag_core.store.opening import NoCollection, open_store
+from regiontag_core.store.opening import NoCollection
+from regiontag_core.store.pack_table import PackTable
 from regiontag_orchestrator.driver import Driver
 from regiontag_orchestrator.jobs import JobEntry, JobLeft, Jobs
 from regiontag_orchestrator.manifest import Manifest, Progress
@@ -23,7 +24,14 @@ _POLL_SECONDS = 1.0
 class Coordinator:
     """Watches the given collections, and any whose jobs are announced on the broker."""
 
-    def __init__(self, collections: Sequence[str], broker_url: str | None, processes: int | None) -> None:
+    def __init__(
+        self,
+        collections: Sequence[str],
+        open_store: Callable[[str], Store],
+        broker_url: str | None,
+        processes: int | None,
+    ) -> None:
+        self._open_store = open_store
         self._locations = set(collections)
         self._broker_url, self._processes = broker_url, processes
         self.broker = Broker(broker_url) if broker_url else None
@@ -71,11 +79,11 @@ class Coordinator:
 
     def _poll_collection(self, location: str) -> None:
         if location not in self._watched:
-            store = open_store(location)[0]
+            store = self._open_store(location)
             if store.location != location:
                 self._locations = self._locations - {location} | {store.location}
                 return
-            self._watched[location] = store, Driver(store, self._broker_url, self._processes)
+            self._watched[location] = store, Driver(PackTable(store), self._broker_url, self._processes)
         store, driver = self._watched[location]
         jobs = Jobs(store)
         self._unfinished[location] = [entry for entry in jobs.entries() if entry.unfinished]
@@ -87,12 +95,10 @@ class Coordinator:
             self._undriven[location].add(entry.id)
             if entry.id not in undriven_before:  # The command that submitted it may be about to drive it.
                 continue
-            if (build := jobs.build(entry.id)) != BUILD:
-                self._complain(entry.id, f"job {entry.id} is for regiontag {build}; this is {BUILD}")
-            elif (manifest := jobs.manifest(entry.id)).cluster == bool(self.broker):
-                thread = threading.Thread(
-                    target=_drive, args=(driver, location, entry.id, manifest), daemon=True
-                )
+            if (manifest := jobs.manifest(entry.id)).build != BUILD:
+                self._complain(entry.id, f"job {entry.id} is for regiontag {manifest.build}; this is {BUILD}")
+            elif manifest.cluster == bool(self.broker):
+                thread = threading.Thread(target=_drive, args=(driver, location, manifest), daemon=True)
                 self._driving[location, entry.id] = thread
                 thread.start()
 
@@ -102,8 +108,8 @@ class Coordinator:
             log.warning(message)
 
 
-def _drive(driver: Driver, location: str, job: str, manifest: Manifest) -> None:
-    fields = {"collection": location, "job": job, "kind": manifest.kind}
+def _drive(driver: Driver, location: str, manifest: Manifest) -> None:
+    fields = {"collection": location, "job": manifest.id, "kind": manifest.request.kind}
     said = ("", "")
 
     def log_changes(progress: Progress) -> None:
@@ -116,7 +122,7 @@ def _drive(driver: Driver, location: str, job: str, manifest: Manifest) -> None:
 
     log.info("job taken up", extra={"fields": fields})
     try:
-        finish = driver.drive(job, manifest, log_changes, standby=True)
+        finish, _ = driver.drive(manifest, log_changes, standby=True)
         log.info("job finished", extra={"fields": {**fields, "unusable": len(finish.unusable)}})
     except JobLeft as reason:
         log.info("job left", extra={"fields": {**fields, "cause": str(reason)}})

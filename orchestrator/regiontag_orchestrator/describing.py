@@ -2,160 +2,178 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Container, Iterable, Iterator, Sequence
 
+from regiontag_core import layout
+from regiontag_core.errors import MissingObject
+from regiontag_core.ids import PictureId, item_of, keyframe_id, shot_id
+from regiontag_core.inputs import Input, Query, Shot
 from regiontag_core.media.shots import join_windows
-from regiontag_core.store import layout
-from regiontag_core.store.base import Store, fanned
-from regiontag_core.store.inputs import (
-    StoredShot,
-    keyframe_id,
-    read_page,
-    read_shots,
-    shot_subject,
-    video_key,
-)
-from regiontag_orchestrator.stages import StageRunner
-from regiontag_workers.task import Task
-from regiontag_workers.tasks.files import record_failure
+from regiontag_core.store.packs import ORIGINAL, PACKS, Pack
+from regiontag_orchestrator.manifest import Manifest
+from regiontag_orchestrator.runner import StageRunner
+from regiontag_workers.task import ExtractTask, Original, ProbeTask, ShotsTask
 
-#: About a second of camera photos with `auto`, and ten with the slowest method.
-_BATCH = 16
-
-
-@dataclass
-class Units:
-    """Described photos and keyframes, in the order of their pages."""
-
-    ids: list[str] = field(default_factory=list)
-    #: The subject of each unit that is not its own: a keyframe's shot, a box's photo.
-    subjects: dict[str, str] = field(default_factory=dict)
-    #: Inputs that gave no unit, with the cause.
-    unusable: dict[str, str] = field(default_factory=dict)
+#: Pictures in a task and its pack. The most take about a second with `auto`, and ten with the slowest method.
+_LEAST, _MOST = 8, 16
 
 
 class Describer:
-    def __init__(self, store: Store, runner: StageRunner, pages: Sequence[str]) -> None:
-        self._store, self._runner = store, runner
-        self._photos: dict[str, list[str]] = {}
-        self._videos: dict[str, list[str]] = {}
-        self._boxes: dict[str, str] = {}
-        self._shots: dict[str, list[StoredShot]] = {}
-        for page in dict.fromkeys(pages):
-            files = read_page(store, page)
-            self._photos[page] = [file.id for file in files if not file.video]
-            self._videos[page] = [file.id for file in files if file.video]
-            self._boxes.update({file.id: file.item for file in files if file.box})
+    def __init__(self, manifest: Manifest, runner: StageRunner, pages: Sequence[str]) -> None:
+        self._manifest, self._runner, self._packs = manifest, runner, runner.packs
+        self._files = {page: self._packs.store.get_json(page, list[Input]) for page in dict.fromkeys(pages)}
+        self._page_of = {file.id: page for page, files in reversed(self._files.items()) for file in files}
+        self._shots: dict[str, list[Shot]] = {}
+        #: The ids of the private queries, and of their keyframes.
+        self._private = {file.id for files in self._files.values() for file in files if file.private}
 
-    def describe(self, cues: Sequence[str]) -> None:
-        self._split_videos()
-        groups: list[tuple[dict[str, str], list[str]]] = [
-            ({"page": page}, ids) for page, ids in self._photos.items()
-        ]
-        for item, shots in self._shots.items():
-            groups.append(({"video": item}, [unit for shot in shots for unit in shot.keyframes]))
-        lacking = {
-            cue: self._store.lacking(layout.descriptors(cue), (unit for _, ids in groups for unit in ids))
-            for cue in cues
+    def describe(self, cues: Sequence[str], *, previews: bool = False) -> None:
+        """A preview comes with a picture's descriptors. With `previews`, a lost one is made by itself too."""
+        files = {file.id: file for page in self._files.values() for file in page}
+        self._split_videos([file for file in files.values() if file.video])
+        pictures = [query.picture for file in files.values() for query in self._pictures(file)]
+        stored = {cue: self._packs.locate(layout.descriptor(cue), pictures) for cue in cues}
+        lacking = {each: tuple(cue for cue in cues if each not in stored[cue]) for each in pictures}
+        shown = self._packs.locate(layout.PREVIEW, pictures) if previews else lacking
+        groups = defaultdict(list)
+        for original in self.originals(
+            self._untried(each for each in pictures if lacking[each] or each not in shown)
+        ):
+            groups[self.folder([original.id]), lacking[original.id]].append(original)
+        self._runner.run("extract", sum(map(len, groups.values())), self._extractions(groups))
+
+    def queries(self, pages: Sequence[str]) -> tuple[list[Query], dict[str, str]]:
+        """The described pictures of the pages, in order, and the cause for each input that gave none."""
+        queries, causes, unusable = [], {}, self._runner.unusable
+        for file in (file for page in pages for file in self._files[page]):
+            pictures = self._pictures(file)
+            if not (usable := [each for each in pictures if each.picture not in unusable]):
+                causes[str(file.id)] = unusable[pictures[0].picture if pictures else file.id]
+            queries += usable
+        return queries, causes
+
+    def originals(self, ids: Sequence[PictureId]) -> list[Original]:
+        boxed = {
+            file.id: file.item for page in self._manifest.queries for file in self._files[page] if file.box
         }
-        wanted = self._untried(set().union(*lacking.values()))
-        self._runner.run("extract", len(wanted), self._extractions(groups, lacking, wanted))
+        copies = self._packs.locate(ORIGINAL, [boxed.get(each, each) for each in ids])
+        keyframes, previews = (self._packs.locate(kind, ids) for kind in (layout.KEYFRAME, layout.PREVIEW))
+        return [
+            Original(
+                id,
+                self._page_of.get(id, ""),
+                keyframes.get(id) or copies.get(boxed.get(id, id)),
+                previews.get(id),
+            )
+            for id in ids
+        ]
 
-    def units(self, pages: Sequence[str]) -> Units:
-        units, unusable = Units(), self._runner.unusable
-        for page in pages:
-            for photo in self._photos[page]:
-                if photo in unusable:
-                    units.unusable[photo] = unusable[photo]
-                    continue
-                units.ids.append(photo)
-                if photo in self._boxes:
-                    units.subjects[photo] = self._boxes[photo]
-            for video in self._videos[page]:
-                frames = {
-                    unit: shot.subject for shot in self._shots.get(video, ()) for unit in shot.keyframes
-                }
-                usable = {unit: subject for unit, subject in frames.items() if unit not in unusable}
-                if not usable:
-                    units.unusable[video] = unusable[next(iter(frames), video)]
-                units.ids += usable
-                units.subjects.update(usable)
-        return units
+    def folder(self, pictures: Iterable[PictureId]) -> str:
+        """Where what is derived from them goes."""
+        return PACKS if self._private.isdisjoint(pictures) else self._manifest.folder
+
+    def _pictures(self, file: Input) -> list[Query]:
+        if not file.video:
+            return [Query(file.id, file.item)]
+        shots = self._shots.get(file.id, ())
+        return [Query(each, shot.id, number) for shot in shots for number, each in enumerate(shot.keyframes)]
 
     def _extractions(
-        self, groups: list[tuple[dict[str, str], list[str]]], lacking: dict[str, set[str]], wanted: set[str]
-    ) -> Iterator[Task]:
-        for where, ids in groups:
-            by_cues: dict[tuple[str, ...], list[str]] = defaultdict(list)
-            for unit in ids:
-                if unit in wanted:
-                    by_cues[tuple(cue for cue in lacking if unit in lacking[cue])].append(unit)
-            for cues, units in by_cues.items():
-                while units:
-                    # Batches shrink towards the end, so that no process idles while another has much left.
-                    size = min(_BATCH, 1 + len(wanted) // (3 * self._runner.slots))
-                    batch, units = units[:size], units[size:]
-                    wanted.difference_update(batch)
-                    yield Task("extract", batch, {"cues": cues}, where)
+        self, groups: dict[tuple[str, tuple[str, ...]], list[Original]]
+    ) -> Iterator[ExtractTask]:
+        left, slots = sum(map(len, groups.values())), self._runner.slots
+        least = min(_LEAST, math.ceil(left / slots))
+        for (folder, cues), originals in groups.items():
+            start = 0
+            while start < len(originals):
+                # Batches shrink towards the end, so that no process idles while another has much left.
+                batch = originals[start : start + min(_MOST, max(least, left // (2 * slots)))]
+                start, left = start + len(batch), left - len(batch)
+                yield ExtractTask(
+                    folder=folder, originals=batch, cues=cues, retried=bool(self._manifest.retrying)
+                )
 
-    def _untried(self, ids: set[str]) -> set[str]:
+    def _untried(self, ids: Iterable[PictureId]) -> list[PictureId]:
         """Leaves out the inputs that have failed before, and notes why they did."""
-        ids = ids - self._runner.unusable.keys() if self._runner.unusable else ids
-        untried = self._store.lacking(layout.FAILURES, ids)
-        for failed in ids - untried:
-            self._runner.unusable[failed] = self._store.get_json(fanned(layout.FAILURES, failed))["cause"]
-        return untried
+        ids, retrying = list(dict.fromkeys(ids)), self._manifest.retrying
+        again = {each for video in retrying for shot in self._shots.get(video, ()) for each in shot.keyframes}
+        for id, cause in self._packs.notes(layout.FAILURE, ids).items():
+            if cause and id not in retrying and id not in again:
+                self._runner.unusable[id] = cause
+        return [id for id in ids if id not in self._runner.unusable]
 
-    def _split_videos(self) -> None:
-        pages = {item: page for page, items in self._videos.items() for item in items}
-        self._shots = {item: shots for item in pages if (shots := read_shots(self._store, item)) is not None}
-        unsplit = sorted(self._untried(pages.keys() - self._shots.keys()))
-        unprobed = unsplit
+    def _split_videos(self, videos: list[Input]) -> None:
+        self._shots = self._packs.notes(layout.SHOTS, [video.id for video in videos])
+        keyframes = {video.id: [each.picture for each in self._pictures(video)] for video in videos}
+        stored = self._packs.locate(layout.KEYFRAME, [each for own in keyframes.values() for each in own])
+        unsplit = self._untried(
+            id for id, own in keyframes.items() if not own or not stored.keys() >= set(own)
+        )
         # A task reads only so much of a long video, and the next one goes on from there.
-        while unprobed := [
-            item
-            for item in unprobed
-            if item not in self._runner.unusable and not self._store.exists(video_key(item, "info"))
-        ]:
-            probes = (Task("probe", [item], {}, {"page": pages[item]}) for item in unprobed)
-            self._runner.run("probe", len(unprobed), probes)
-        windows = {item: self._windows(item) for item in unsplit if item not in self._runner.unusable}
-        tasks = [
-            Task("shots", [item], window, {"page": pages[item]})
-            for item, specs in windows.items()
-            for window in specs
-            if not self._store.exists(video_key(item, window["window"]))
-        ]
+        while unprobed := self._usable(unsplit, self._packs.notes(layout.LENGTHS, unsplit)):
+            self._runner.run("probe", len(unprobed), self._probes(unprobed))
+        windows = {
+            probe.originals[0].id: self._windows(probe) for probe in self._probes(self._usable(unsplit, ()))
+        }
+        tasks = [task for each in windows.values() for task in each if self._scanned(task) is None]
         self._runner.run("shots", len(tasks), tasks)
-        for item in windows.keys() - self._runner.unusable.keys():
-            self._join(item, len(windows[item]))
+        joined: dict[str, Pack] = defaultdict(Pack)
+        for id in self._usable(list(windows), ()):
+            self._join(id, windows[id], joined[self.folder([id])])
+        for folder, pack in joined.items():
+            self._packs.write(pack, folder)
+        self._private.update(
+            each.picture for video in videos if video.private for each in self._pictures(video)
+        )
 
-    def _windows(self, item: str) -> list[dict[str, Any]]:
-        info = self._store.get_json(video_key(item, "info"))
-        count, length = max(1, math.ceil(info["duration"] / info["window"])), info["window"]
+    def _usable(self, ids: list[PictureId], done: Container[str]) -> list[PictureId]:
+        return [id for id in ids if id not in self._runner.unusable and id not in done]
+
+    def _probes(self, videos: list[PictureId]) -> list[ProbeTask]:
+        landmarks = self._packs.locate(layout.LANDMARKS, videos)
+        return [
+            ProbeTask(folder=self.folder([each.id]), originals=[each], landmarks=landmarks.get(each.id))
+            for each in self.originals(videos)
+        ]
+
+    def _windows(self, probe: ProbeTask) -> list[ShotsTask]:
+        video = probe.originals[0].id
+        duration, length = self._packs.notes(layout.LENGTHS, [video])[video]
+        count = max(1, math.ceil(duration / length))
         # The last window runs over, since a container's stated duration can be short.
         return [
-            {"window": number, "start": number * length, "end": (number + 1 + (number == count - 1)) * length}
-            for number in range(count)
+            ShotsTask(
+                folder=probe.folder,
+                originals=probe.originals,
+                landmarks=probe.landmarks,
+                window=n,
+                start=n * length,
+                end=(n + 1 + (n == count - 1)) * length,
+            )
+            for n in range(count)
         ]
 
-    def _join(self, item: str, count: int) -> None:
-        scans = [self._store.get_json(video_key(item, number)) for number in range(count)]
-        cuts, times = ([time for scan in scans for time in scan[name]] for name in ("cuts", "keyframes"))
-        shots = [
-            StoredShot(
-                shot_subject(item, shot.start),
-                shot.start,
-                shot.end,
-                [keyframe_id(item, time) for time in shot.keyframes],
-            )
-            for shot in (join_windows(cuts, times, max(scan["end"] for scan in scans)) if times else [])
-        ]
-        if shots:
-            self._store.put_json(video_key(item), shots)
-            self._shots[item] = shots
+    def _scanned(self, task: ShotsTask) -> layout.Window | None:
+        """What the task found, unless any of it is lost."""
+        video = task.originals[0].id
+        if (window := self._packs.note(layout.window(task.window), video)) is None:
+            return None
+        keyframes = {keyframe_id(item_of(video), time) for time in window.keyframes}
+        return window if len(self._packs.locate(layout.KEYFRAME, keyframes)) == len(keyframes) else None
+
+    def _join(self, video: PictureId, tasks: list[ShotsTask], pack: Pack) -> None:
+        if len(windows := list(filter(None, map(self._scanned, tasks)))) < len(tasks):
+            raise MissingObject(f"{layout.VIDEO}/{video}")
+        cuts, times = (
+            [t for each in windows for t in each.cuts],
+            [t for each in windows for t in each.keyframes],
+        )
+        item, stretches = item_of(video), join_windows(cuts, times, max(each.end for each in windows))
+        if shots := [
+            Shot(shot_id(item, a), a, b, [keyframe_id(item, t) for t in at]) for a, b, at in stretches
+        ]:
+            self._shots[video] = shots
+            pack.note(layout.SHOTS, video, shots)
         else:
-            self._runner.unusable[item] = "no frame of the video can be decoded"
-            record_failure(self._store, item, self._runner.unusable[item])
+            self._runner.unusable[video] = "no frame of the video can be decoded"
+        pack.note(layout.FAILURE, video, self._runner.unusable.get(video, ""))

@@ -7,13 +7,13 @@ from collections import Counter
 from collections.abc import Callable
 
 from regiontag_core.errors import MissingObject, Outage, RegiontagError
-from regiontag_core.store.base import Store
+from regiontag_core.store.pack_table import PackTable
 from regiontag_orchestrator.executor import Executor, LocalExecutor
 from regiontag_orchestrator.jobs import JobCancelled, JobLeft, Jobs
 from regiontag_orchestrator.manifest import Finish, Manifest, Progress
-from regiontag_orchestrator.matching import Corpus
 from regiontag_orchestrator.plan import Plan
-from regiontag_orchestrator.stages import StageRunner
+from regiontag_orchestrator.references import Corpus
+from regiontag_orchestrator.runner import StageRunner
 from regiontag_workers.environment import usable_cores
 from regiontag_workers.local_pool import LocalPool
 from regiontag_workers.pulse import pulse
@@ -22,24 +22,26 @@ OnProgress = Callable[[Progress], None]
 
 #: An object that is missing this often is not one that the job can make again.
 _MOST_REMAKES = 3
+#: A pack that is made again has another key, so a store that damages all of them needs a limit too.
+_MOST_PLANS = 200
 
 
 class Driver:
-    def __init__(self, store: Store, broker_url: str | None, processes: int | None = None) -> None:
-        self._store, self._jobs = store, Jobs(store)
+    def __init__(self, packs: PackTable, broker_url: str | None, processes: int | None = None) -> None:
+        self._packs, self._store, self._jobs = packs, packs.store, Jobs(packs.store)
         self._broker_url, self._processes = broker_url, processes
         self._pool: LocalPool | None = None
         self._lock = threading.Lock()
         self._corpora: dict[str, dict[str, Corpus]] = {}
 
     def drive(
-        self, job: str, manifest: Manifest, on_progress: OnProgress | None = None, *, standby: bool = False
-    ) -> Finish:
-        """Waits out any outage. Raises if the job is cancelled or cannot go on.
+        self, manifest: Manifest, on_progress: OnProgress | None = None, *, standby: bool = False
+    ) -> tuple[Finish, PackTable]:
+        """How the job ended, and the table with its answers. Raises if it is cancelled or cannot go on.
 
-        A `standby` driver raises `JobLeft` as soon as another drives the job, so that no work is done twice.
+        Any outage is waited out. A `standby` driver raises `JobLeft` as soon as another drives the job.
         """
-        latest = Progress("plan", 0, 0)
+        job, latest = manifest.id, Progress("plan", 0, 0)
         left: list[JobLeft] = []
 
         def report(progress: Progress) -> None:
@@ -58,11 +60,12 @@ class Driver:
         try:
             with contextlib.ExitStack() as stack:
                 if self._broker_url:
-                    executor = self._cluster(stack, self._broker_url, job, manifest, standby, left)
+                    executor = self._cluster(stack, self._broker_url, manifest, standby, left)
                 else:
                     executor = self._local()
+                packs = PackTable(self._store, manifest.folder, self._packs)
                 stack.enter_context(pulse(record))
-                return self._reconcile(job, manifest, StageRunner(self._store, executor, report), report)
+                return self._reconcile(manifest, StageRunner(packs, executor, report), report), packs
         except JobLeft:
             raise
         except Exception as error:  # Even a bug must end the job, or a coordinator would retry it for ever.
@@ -95,18 +98,20 @@ class Driver:
         if pool:
             pool.close()
 
-    def _reconcile(self, job: str, manifest: Manifest, runner: StageRunner, report: OnProgress) -> Finish:
+    def _reconcile(self, manifest: Manifest, runner: StageRunner, report: OnProgress) -> Finish:
         remakes: Counter[str] = Counter()
-        corpora = self._corpora.setdefault(manifest.kind, {})
+        corpora, missing = self._corpora.setdefault(manifest.request.kind, {}), ""
         while True:
             try:
-                finish = Plan(self._store, manifest, runner, corpora).run()
-                self._jobs.finish(job, finish)
+                for table in (self._packs, runner.packs) if missing else ():
+                    table.mend(missing)
+                finish = Plan(manifest, runner, corpora).run()
+                self._jobs.finish(manifest.id, finish)
                 return finish
             except MissingObject as error:
                 corpora.clear()
-                remakes[error.key] += 1
-                if remakes[error.key] > _MOST_REMAKES:
+                remakes[missing := error.key] += 1
+                if remakes[missing] > _MOST_REMAKES or remakes.total() > _MOST_PLANS:
                     raise
             except Outage as error:
                 report(Progress("plan", 0, 0, notice=str(error)))
@@ -116,14 +121,13 @@ class Driver:
         self,
         stack: contextlib.ExitStack,
         url: str,
-        job: str,
         manifest: Manifest,
         standby: bool,
         left: list[JobLeft],
     ) -> Executor:
         from regiontag_workers.broker import Broker
 
-        broker, location = Broker(url), self._store.location
+        broker, location, job = Broker(url), self._store.location, manifest.id
 
         def hold() -> None:
             if not broker.hold_job(location, job, take_over=not standby):
@@ -142,7 +146,7 @@ class Driver:
         # Only now: a coordinator would take the job in the time that Celery takes to import.
         from regiontag_orchestrator.cluster import ClusterExecutor
 
-        queue = "search" if manifest.kind == "search" and not manifest.blind else "batch"
+        queue = "search" if manifest.request.kind == "search" and not manifest.request.blind else "batch"
         return stack.enter_context(contextlib.closing(ClusterExecutor(broker, location, job, queue)))
 
     def _local(self) -> Executor:

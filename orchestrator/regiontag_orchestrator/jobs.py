@@ -1,15 +1,18 @@
 """The records of jobs: a manifest, and small objects beside it that say how far it has come."""
 
+import contextlib
 import time
 from collections import defaultdict
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import Literal
 
-from regiontag_core.build import BUILD
-from regiontag_core.errors import RegiontagError
-from regiontag_core.store.base import Store
-from regiontag_core.store.layout import JOBS
-from regiontag_orchestrator.manifest import Finish, Manifest, Progress, Snapshot
+from regiontag_core.errors import MissingObject, RegiontagError
+from regiontag_core.ids import JobId
+from regiontag_core.store.base import Store, name_of
+from regiontag_orchestrator.manifest import RESULTS, Finish, Manifest, Progress
+
+JOBS = "jobs"
 
 State = Literal["running", "waiting", "finished", "cancelled", "failed"]
 _ENDINGS: tuple[State, ...] = ("finished", "cancelled", "failed")
@@ -27,7 +30,7 @@ class JobCancelled(JobLeft):
 
 @dataclass(frozen=True)
 class JobEntry:
-    id: str
+    id: JobId
     state: State
     #: By the store's clock.
     submitted: float
@@ -41,21 +44,15 @@ class Jobs:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def submit(self, manifest: Manifest) -> str:
-        job = manifest.id
-        self._store.put_json(_key(job, "manifest"), {"build": BUILD, **asdict(manifest)})
-        self.reopen(job)
-        return job
-
-    def reopen(self, job: str) -> None:
-        self._store.delete(_key(job, name) for name in (*_ENDINGS, "progress"))
+    def submit(self, manifest: Manifest) -> None:
+        self._store.put_json(_key(manifest.id, "manifest"), manifest)
+        self._store.delete(_key(manifest.id, name) for name in (*_ENDINGS, "progress"))
 
     def entries(self) -> list[JobEntry]:
         """Newest first."""
-        found: dict[str, dict[str, float]] = defaultdict(dict)
+        found: dict[JobId, dict[str, float]] = defaultdict(dict)
         for stored in self._store.objects(JOBS):
-            _, owner, name = stored.key.split("/")
-            found[owner][name] = stored.modified
+            found[JobId(stored.key.split("/")[1])][name_of(stored.key)] = stored.modified
         entries = [
             JobEntry(owner, _state(at), at["manifest"]) for owner, at in found.items() if "manifest" in at
         ]
@@ -70,47 +67,50 @@ class Jobs:
             raise RegiontagError(f"several jobs start with {prefix}; give more of the id")
         return entries[0]
 
-    def manifest(self, job: str) -> Manifest:
-        fields = self._store.get_json(_key(job, "manifest"))
-        del fields["build"]
-        return Manifest(**fields | {"snapshot": fields["snapshot"] and Snapshot(**fields["snapshot"])})
+    def manifest(self, job: JobId) -> Manifest:
+        return self._store.get_json(_key(job, "manifest"), Manifest)
 
-    def build(self, job: str) -> str:
-        return self._store.get_json(_key(job, "manifest"))["build"]
+    def manifests(self, entries: Iterable[JobEntry] | None = None) -> Iterator[tuple[JobEntry, Manifest]]:
+        """Of the entries, by default all, that are still there."""
+        for entry in self.entries() if entries is None else entries:
+            with contextlib.suppress(MissingObject):  # A search that was answered since the listing.
+                yield entry, self.manifest(entry.id)
 
-    def report(self, job: str, progress: Progress) -> None:
-        self._store.put_json(_key(job, "progress"), asdict(progress))
+    def report(self, job: JobId, progress: Progress) -> None:
+        self._store.put_json(_key(job, "progress"), progress)
 
-    def progress(self, job: str) -> Progress | None:
-        fields = self._store.find_json(_key(job, "progress"))
-        return fields and Progress(**fields)
+    def progress(self, job: JobId) -> Progress | None:
+        return self._store.find_json(_key(job, "progress"), Progress)
 
-    def finish(self, job: str, finish: Finish) -> None:
-        self._store.put_json(_key(job, "finished"), vars(finish))
+    def finish(self, job: JobId, finish: Finish) -> None:
+        self._store.put_json(_key(job, "finished"), finish)
+        self._store.delete([_key(job, "progress")])
 
-    def ending(self, job: str) -> Finish | None:
-        fields = self._store.find_json(_key(job, "finished"))
-        return fields and Finish(**fields)
+    def ending(self, job: JobId) -> Finish | None:
+        return self._store.find_json(_key(job, "finished"), Finish)
 
-    def fail(self, job: str, cause: str) -> None:
+    def fail(self, job: JobId, cause: str) -> None:
         self._store.put_json(_key(job, "failed"), cause)
 
-    def cause(self, job: str) -> str | None:
-        return self._store.find_json(_key(job, "failed"))
+    def cause(self, job: JobId) -> str | None:
+        return self._store.find_json(_key(job, "failed"), str)
 
-    def cancel(self, job: str) -> None:
-        self._store.put(_key(job, "cancelled"), b"")
+    def cancel(self, job: JobId) -> None:
+        self._store.put_json(_key(job, "cancelled"), None)
 
-    def is_cancelled(self, job: str) -> bool:
+    def is_cancelled(self, job: JobId) -> bool:
         return self._store.exists(_key(job, "cancelled"))
 
-    def forget(self, job: str) -> None:
+    def drop_answers(self, job: JobId) -> None:
+        self._store.delete(self._store.keys(f"{RESULTS}/{job}"))
+
+    def forget(self, job: JobId) -> None:
         # The manifest goes first, or a coordinator would see an unfinished job.
         self._store.delete(_key(job, name) for name in ("manifest", "progress", *_ENDINGS))
 
 
-def _key(job: str, name: str) -> str:
-    return f"{JOBS}/{job}/{name}"
+def _key(job: JobId, name: str) -> str:
+    return f"{JOBS}/{job}/{name}.json"
 
 
 def _state(modified: dict[str, float]) -> State:

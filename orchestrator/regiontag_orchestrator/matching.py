@@ -1,141 +1,184 @@
-"""Plans the stages from descriptors to results."""
+"""Plans the stages from descriptors to answers."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Any
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
-from regiontag_core.methods import HELD_OUT, PAPER_VOTERS, find_method
-from regiontag_core.store import layout
-from regiontag_core.store.base import Store
-from regiontag_core.store.inputs import item_of
-from regiontag_orchestrator import indexing
-from regiontag_orchestrator.describing import Units
+from regiontag_core import layout
+from regiontag_core.ids import PictureId, digest, fingerprint
+from regiontag_core.inputs import Query
+from regiontag_core.methods import HELD_OUT, PART_SIZE
+from regiontag_core.store.base import name_of
+from regiontag_core.store.packs import PACKS, Location
+from regiontag_orchestrator.describing import Describer
 from regiontag_orchestrator.manifest import Manifest
-from regiontag_orchestrator.stages import StageRunner
-from regiontag_workers.task import PART_SIZE, Task, output_folder
+from regiontag_orchestrator.references import Corpus, located
+from regiontag_orchestrator.runner import StageRunner
+from regiontag_workers.task import (
+    Batch,
+    CalibrateTask,
+    CompareTask,
+    MatchTask,
+    Memos,
+    RankTask,
+    ReduceTask,
+    RetrieveTask,
+    Task,
+)
 
-_BATCH = 32
-#: Bounds on a task: pairs whose keypoints are compared, and scores held at once.
-_PAIRS, _SCORES = 4096, 8_000_000
-#: A shot has several keyframes but is one hit, so matching keeps more rows where there are videos.
-_KEYFRAME_MARGIN = 8
+#: Bounds on a task: the queries that it matches or tags, its pairs of keypoints, and its shards of an index.
+BLOCK, _REDUCED, _PAIRS, PART_SHARDS = 32, 256, 4096, 64
+
+Row = TypeVar("Row")
 
 
-@dataclass
-class Corpus:
-    """A job's references, ready to be matched against. Later queries in this process reuse it."""
-
-    id: str
-    units: Units
-    voters: list[str]
-    learnt: dict[str, str]
-    shards: dict[str, str] | None = None
-
-
-def is_exhaustive(manifest: Manifest, references: int) -> bool:
-    """The papers' methods compare every pair, as the papers do, while the references are few."""
-    return manifest.exhaustive or (find_method(manifest.method).fusion == "sum" and references <= PART_SIZE)
+def blocks(rows: Sequence[Row], size: int) -> Iterator[list[Row]]:
+    return (list(rows[start : start + size]) for start in range(0, len(rows), size))
 
 
 class Matching:
-    def __init__(
-        self, store: Store, runner: StageRunner, manifest: Manifest, corpus: Corpus, queries: Units
-    ) -> None:
-        self._store, self._runner, self._manifest, self._corpus, self._queries = (
-            store,
-            runner,
-            manifest,
-            corpus,
-            queries,
-        )
-        self._method = find_method(manifest.method, manifest.keypoints)
-        count = len(corpus.units.ids)
-        self._all_pairs = bool(self._method.pair_cue) and is_exhaustive(manifest, count)
-        self._parts = 1 << ((count - 1) // PART_SIZE).bit_length() if self._all_pairs else 1
-        most = _PAIRS // min(count, PART_SIZE) if self._all_pairs else _BATCH
-        self._size = max(1, min(_BATCH, most, _SCORES // count))
-        self._layout: dict[str, Any] = {"parts": self._parts}
-        self._layout["mutual"] = self._all_pairs and not set(corpus.units.ids).isdisjoint(queries.ids)
+    def __init__(self, manifest: Manifest, runner: StageRunner, describer: Describer, corpus: Corpus) -> None:
+        self._manifest, self._runner, self._describer, self._corpus = manifest, runner, describer, corpus
+        self._request, self._packs, count = manifest.request, runner.packs, len(corpus.pictures)
+        self._preset = manifest.request.preset
+        #: An exhaustive run compares a query with one part of the references at a time.
+        self._parts = 1 << ((count - 1) // PART_SIZE).bit_length() if corpus.exhaustive else 1
+        self._size = min(BLOCK, _PAIRS // min(count, PART_SIZE)) if corpus.exhaustive else BLOCK
 
-    def run(self) -> list[str]:
-        manifest = self._manifest
-        held_out: list[Task] = []
-        calibration = None
-        if manifest.kind == "annotate" and self._method.fusion == "evidence":
-            voters = Units(self._corpus.voters[:HELD_OUT], self._corpus.units.subjects)
-            held_out = [self._match(batch, voters, "held-out") for batch in self._batches(voters.ids)]
-            listed = layout.put_list(self._store, [[task.digest, task.ids] for task in held_out])
-            spec = {"references": self._corpus.id, "labels": manifest.labels, "held_out": listed}
-            calibration = Task("calibrate", [], spec)
-
-        def reductions() -> Iterator[tuple[Task, Task]]:
-            for batch in self._batches(self._queries.ids):
-                match = self._match(batch, self._queries, manifest.kind)
-                yield match, self._reduce(match, calibration)
-
-        results = [reduce.digest for _, reduce in reductions()]
-        if not (wanted := self._store.lacking(output_folder("reduce"), results)):
-            return results
-        if calibration and self._store.exists(calibration.output):
-            held_out = []
-
-        def matches() -> Iterator[Task]:
-            yield from (match for match, reduce in reductions() if reduce.digest in wanted)
-            yield from held_out
-
-        if self._corpus.shards is None:
-            self._corpus.shards = indexing.cover(
-                self._store, self._runner, self._corpus.learnt, self._corpus.units.ids
+    def rank(self, queries: list[Query], answers: str) -> None:
+        def task(batch: Batch, memos: Memos, retrieved: list[list[Location]]) -> Task:
+            return RankTask(
+                folder=self._manifest.folder, batch=batch, output=answers, memos=memos, retrieved=retrieved
             )
-        self._layout["shards"] = self._corpus.shards
-        if self._parts > 1:
-            self._runner.run_lacking("compare", lambda: self._comparisons(matches))
-        self._runner.run_lacking("match", matches)
-        if calibration:
-            self._runner.run_lacking("calibrate", lambda: iter([calibration]))
-        self._runner.run_lacking(
-            "reduce", lambda: (reduce for _, reduce in reductions() if reduce.digest in wanted)
+
+        self._run("rank", list(blocks(queries, self._size)), task)
+
+    def annotate(self, queries: list[Query], answers: str) -> None:
+        manifest, request, packs, corpus = self._manifest, self._request, self._packs, self._corpus
+        assert manifest.labels
+        matched = f"{layout.MATCH}{manifest.group}/{corpus.id[:12]}"
+        models, left_out = f"{layout.CALIBRATION}{name_of(manifest.labels)}", f"{matched}/held-out"
+        calibrating = self._preset.calibrated and not packs.locate(models, [corpus.id])
+        held_out = corpus.voters[:HELD_OUT] if calibrating else []
+        first, second = self._unmatched(queries, matched), self._unmatched(held_out, left_out)
+        is_held_out = iter([False] * len(first) + [True] * len(second))
+
+        def task(batch: Batch, memos: Memos, retrieved: list[list[Location]]) -> Task:
+            folder, kind = (
+                self._describer.folder(_pictures(batch.queries)),
+                left_out if next(is_held_out) else matched,
+            )
+            return MatchTask(
+                folder=folder,
+                batch=batch,
+                output=kind,
+                memos=memos,
+                retrieved=retrieved,
+                held_out=kind == left_out,
+            )
+
+        self._run("match", first + second, task)
+        if calibrating:
+            calibration = CalibrateTask(
+                folder=PACKS,
+                batch=self.batch(held_out, described=False),
+                output=models,
+                matches=located(packs, left_out, _pictures(held_out)),
+                labels=manifest.labels,
+                name=corpus.id,
+            )
+            self._runner.run("calibrate", calibration.size, [calibration])
+        model = located(packs, models, [corpus.id])[0] if self._preset.calibrated else None
+        reductions = (
+            ReduceTask(
+                folder=manifest.folder,
+                batch=self.batch(each, described=False),
+                output=answers,
+                matches=located(packs, matched, _pictures(each)),
+                labels=manifest.labels,
+                model=model,
+                top=request.top,
+                min_score=request.min_score,
+                blind=request.blind,
+            )
+            for each in blocks(
+                queries, min(_REDUCED, max(BLOCK, math.ceil(len(queries) / self._runner.slots)))
+            )
         )
-        return results
+        self._runner.run("reduce", len(queries), reductions)
 
-    def _batches(self, ids: list[str]) -> Iterator[list[str]]:
-        """Queries come in the order of adding, so new ones leave the earlier batches as they were."""
-        return (ids[start : start + self._size] for start in range(0, len(ids), self._size))
+    def batch(self, queries: list[Query], *, described: bool = True) -> Batch:
+        cues, hits = (
+            self._preset.cues if described else (),
+            self._request.top if self._request.kind == "search" else None,
+        )
+        descriptors = {cue: located(self._packs, layout.descriptor(cue), _pictures(queries)) for cue in cues}
+        return Batch(self._corpus.gallery, self._preset, self._corpus.exhaustive, hits, queries, descriptors)
 
-    def _comparisons(self, matches: Callable[[], Iterator[Task]]) -> Iterator[Task]:
-        """A part at a time, so that workers keep its descriptors in memory."""
-        for part in range(self._parts):
-            for match in matches():
-                spec = {name: match.spec[name] for name in ("references", "pair_cue", "versions")}
-                yield Task("compare", match.ids, {**spec, "part": part}, self._layout)
+    def _unmatched(self, queries: list[Query], kind: str) -> list[list[Query]]:
+        stored = self._packs.locate(kind, _pictures(queries))
+        return list(blocks([query for query in queries if query.picture not in stored], self._size))
 
-    def _match(self, batch: list[str], units: Units, purpose: str) -> Task:
-        depth = (self._manifest.top or 0) if purpose == "search" else PAPER_VOTERS
-        spec = {
-            "purpose": purpose,
-            "cues": self._method.cues,
-            "versions": [layout.cue_name(cue) for cue in self._method.cues],
-            "pair_cue": self._method.pair_cue,
-            "fusion": self._method.fusion,
-            "learnt": self._corpus.learnt,
-            "references": self._corpus.id,
-            "exhaustive": self._all_pairs,
-            "depth": depth * (_KEYFRAME_MARGIN if self._corpus.units.subjects else 1),
-            "owners": {unit: item_of(units.subjects[unit]) for unit in batch if unit in units.subjects},
-        }
-        return Task("match", batch, spec, self._layout)
+    def _run(
+        self,
+        stage: str,
+        queries: list[list[Query]],
+        task: Callable[[Batch, Memos, list[list[Location]]], Task],
+    ) -> None:
+        """What is too much for one task comes first, a part at a time so that workers keep it in memory."""
+        packs, folder, total = self._packs, self._manifest.folder, sum(map(len, queries))
+        parts = math.ceil(self._corpus.shards / PART_SHARDS)
+        kinds = (
+            [f"retrieved/{digest(self._corpus.id, self._request, part)}" for part in range(parts)]
+            if parts > 1
+            else []
+        )
+        lacking = [
+            (part, each)
+            for part, kind in enumerate(kinds)
+            for each in queries
+            if len(packs.locate(kind, _pictures(each))) < len(each)
+        ]
+        retrievals = (
+            RetrieveTask(folder=folder, batch=self.batch(each), output=kinds[part], part=part, parts=parts)
+            for part, each in lacking
+        )
+        self._runner.run("retrieve", sum(len(each) for _, each in lacking), retrievals)
+        if self._parts > 1:
+            comparisons = (
+                CompareTask(
+                    folder=folder if stage == "rank" else self._describer.folder(_pictures(each)),
+                    batch=self.batch(each),
+                    part=part,
+                    memos=self._memos(_pictures(each), part),
+                )
+                for part in range(self._parts)
+                for each in queries
+            )
+            self._runner.run("compare", total * self._parts, comparisons)
+        tasks = (
+            task(
+                self.batch(each),
+                self._memos(_pictures(each), None),
+                [located(packs, kind, _pictures(each)) for kind in kinds],
+            )
+            for each in queries
+        )
+        self._runner.run(stage, total, tasks)
 
-    def _reduce(self, match: Task, calibration: Task | None) -> Task:
-        manifest, subjects = self._manifest, self._queries.subjects
-        spec = {
-            "matches": match.digest,
-            "cues": self._method.cues,
-            "references": self._corpus.id,
-            "labels": manifest.labels,
-            "model": calibration and calibration.digest,
-            "top": manifest.top,
-            "min_score": manifest.min_score,
-            "blind": manifest.blind,
-            "subjects": {unit: subjects[unit] for unit in match.ids if unit in subjects},
-        }
-        return Task("reduce", match.ids, spec)
+    def _memos(self, queries: list[PictureId], part: int | None) -> Memos:
+        """Asked for as a task is sent, so that it finds what earlier tasks have scored from the other side."""
+        cue, parts, references = self._preset.pair_cue, self._parts, self._corpus.pictures
+        if cue is None:
+            return Memos([], parts)
+        wanted = dict.fromkeys(range(parts) if part is None else [part], queries)
+        if self._corpus.exhaustive and (parts == 1 or part is not None):
+            others = [each for each in references if fingerprint(each) % parts == (part or 0)]
+            for each in {fingerprint(query) % parts for query in set(queries).intersection(references)}:
+                wanted[each] = wanted.get(each, []) + others
+        found = (self._packs.locate(layout.pair_scores(cue, each, parts), wanted[each]) for each in wanted)
+        return Memos([(PictureId(name), at) for memos in found for name, at in memos.items()], parts)
+
+
+def _pictures(queries: Sequence[Query]) -> list[PictureId]:
+    return [query.picture for query in queries]

@@ -1,97 +1,88 @@
-"""From a manifest to its results. Each stage is the outputs that are wanted, less those that are present."""
+"""From a manifest to its answers. Each stage is the outputs that are wanted, less those that are present."""
 
-from collections.abc import Sequence
+import math
+from dataclasses import replace
 
-from regiontag_core.methods import find_method
-from regiontag_core.store import layout
-from regiontag_core.store.base import Store
-from regiontag_core.store.inputs import item_of
-from regiontag_orchestrator import indexing
-from regiontag_orchestrator.copies import CopyFinding
-from regiontag_orchestrator.describing import Describer, Units
-from regiontag_orchestrator.manifest import SNAPSHOT_SAMPLE, Finish, Manifest
-from regiontag_orchestrator.matching import Corpus, Matching, is_exhaustive
-from regiontag_orchestrator.stages import StageRunner
+from regiontag_core import layout
+from regiontag_core.answers import Answer, Scored, by_subject, publish
+from regiontag_core.errors import MissingObject
+from regiontag_core.ids import digest
+from regiontag_core.inputs import Query
+from regiontag_core.store.packs import Note, Pack
+from regiontag_core.verdicts import COPIES_VERSION
+from regiontag_orchestrator.copies import find_copies
+from regiontag_orchestrator.describing import Describer
+from regiontag_orchestrator.manifest import Finish, Manifest
+from regiontag_orchestrator.matching import Matching
+from regiontag_orchestrator.references import Corpus, find_learnt, prepare
+from regiontag_orchestrator.runner import StageRunner
 
 
 class Plan:
-    def __init__(
-        self, store: Store, manifest: Manifest, runner: StageRunner, corpora: dict[str, Corpus]
-    ) -> None:
-        self._store, self._manifest, self._runner, self._corpora = store, manifest, runner, corpora
-        self._method = find_method(manifest.method, manifest.keypoints)
+    def __init__(self, manifest: Manifest, runner: StageRunner, corpora: dict[str, Corpus]) -> None:
+        """`corpora` holds the last one that was prepared, for the searches that follow."""
+        self._manifest, self._request, self._corpora = manifest, manifest.request, corpora
+        self._runner, self._packs = runner, runner.packs
 
     def run(self) -> Finish:
-        manifest = self._manifest
-        if not manifest.references:
-            queries = self._describe(manifest.queries).units(manifest.queries)
-            return Finish(unusable=queries.unusable)
-        name = layout.digest(
-            self._method.cues,
-            manifest.references,
-            manifest.labels,
-            repr(manifest.snapshot),
-            manifest.exhaustive,
+        manifest, request = self._manifest, self._request
+        self._packs.refresh()
+        describer, corpus = self._describe()
+        queries, unusable = describer.queries(manifest.queries)
+        if request.kind == "add":
+            return Finish(unusable=unusable)
+        answers = f"answer/{digest(corpus.id, manifest.labels, request, COPIES_VERSION)}"
+        unusable |= corpus.unusable
+        if request.kind != "duplicates":
+            self._answer(describer, corpus, queries, answers)
+        elif queries:
+            unusable |= find_copies(manifest, self._runner, describer, corpus, answers)
+        if not manifest.search:
+            wanted = {query.picture for query in queries}
+            kept = (answers, f"shortlisted/{corpus.id}")
+            self._packs.sweep(lambda kind, name: kind in kept and name in wanted, math.inf, erase=True)
+        shortlisted = bool(corpus.pictures and request.preset.pair_cue) and not corpus.exhaustive
+        return Finish(answers, len(queries), unusable, len(corpus.pictures), shortlisted)
+
+    def _describe(self) -> tuple[Describer, Corpus]:
+        manifest, cues, packs = self._manifest, self._request.preset.cues, self._packs
+        name = digest(cues, manifest.references, manifest.labels, manifest.snapshot, self._request.exhaustive)
+        corpus, sample = self._corpora.get(name) if manifest.search else None, []
+        if corpus is None and packs.shared:
+            packs.shared.refresh()
+        if manifest.snapshot and len(find_learnt(packs, manifest.snapshot.id, cues)) < len(cues):
+            sample = manifest.snapshot.sample
+        describer = Describer(
+            manifest, self._runner, manifest.queries + ([] if corpus else manifest.references + sample)
         )
-        if corpus := self._corpora.get(name):
-            queries = self._describe(manifest.queries).units(manifest.queries)
-        else:
-            corpus, queries = self._prepare()
+        describer.describe(cues, previews=self._request.kind == "duplicates")
+        if corpus is None:
+            corpus = prepare(manifest, self._runner, describer, sample)
             self._corpora.clear()
             # A file that could not be read just now may be there for the next job.
-            if not self._store.lacking(layout.FAILURES, corpus.units.unusable):
+            if sum(map(bool, packs.notes(layout.FAILURE, corpus.unusable).values())) == len(corpus.unusable):
                 self._corpora[name] = corpus
-        count = len(corpus.units.ids)
-        if manifest.kind == "duplicates" and count:
-            copies = CopyFinding(self._store, self._runner, manifest, corpus)
-            return Finish(copies.run(), corpus.units.unusable | copies.unusable, count)
-        results = Matching(self._store, self._runner, manifest, corpus, queries).run() if count else []
-        shortlisted = bool(self._method.pair_cue) and not is_exhaustive(manifest, count)
-        return Finish(results, corpus.units.unusable | queries.unusable, count, shortlisted)
+        return describer, corpus
 
-    def _describe(self, pages: Sequence[str]) -> Describer:
-        describer = Describer(self._store, self._runner, pages)
-        describer.describe(self._method.cues)
-        return describer
-
-    def _prepare(self) -> tuple[Corpus, Units]:
-        manifest, store, snapshot = self._manifest, self._store, self._manifest.snapshot
-        assert snapshot is not None
-        learnt = indexing.find_learnt(store, snapshot, self._method.cues)
-        sample = snapshot.sample if len(learnt) < len(self._method.cues) else []
-        describer = self._describe([*manifest.queries, *manifest.references, *sample])
-        units = describer.units(manifest.references)
-        voters = self._keep_labelled(units) if manifest.labels else units.ids
-        units.ids.sort()
-        cues = [
-            cue
-            for cue in self._method.cues
-            if cue != self._method.pair_cue or not is_exhaustive(manifest, len(units.ids))
-        ]
-        if units.ids and (unlearnt := [cue for cue in cues if cue not in learnt]):
-            chosen = sorted(describer.units(sample).ids or units.ids)[:SNAPSHOT_SAMPLE]
-            indexing.learn(store, self._runner, snapshot, unlearnt, chosen)
-            learnt |= {cue: store.get_json(layout.snapshot(cue, snapshot.id)) for cue in unlearnt}
-        witnesses = sorted(set(units.ids).difference(voters))
-        list_id = layout.put_list(
-            store, {"units": units.ids, "shots": units.subjects, "witnesses": witnesses}
-        )
-        corpus = Corpus(list_id, units, sorted(voters), {cue: learnt[cue] for cue in cues if cue in learnt})
-        return corpus, describer.units(manifest.queries)
-
-    def _keep_labelled(self, units: Units) -> list[str]:
-        """Drops the shots with no label, and returns the units that vote. Only `auto` uses rejections."""
-        assert self._manifest.labels is not None
-        labels = self._store.get_json(layout.listed(self._manifest.labels))
-
-        def has(unit: str, part: int) -> bool:
-            subject = units.subjects.get(unit, unit)
-            return any(name in labels and labels[name][part] for name in (subject, item_of(subject)))
-
-        voters = [unit for unit in units.ids if has(unit, 0)]
-        with_rejections = voters and self._method.fusion == "evidence"
-        units.ids = [unit for unit in units.ids if has(unit, 0) or (with_rejections and has(unit, 1))]
-        units.subjects = {
-            unit: units.subjects[unit] for unit in sorted(units.subjects.keys() & set(units.ids))
-        }
-        return voters
+    def _answer(self, describer: Describer, corpus: Corpus, queries: list[Query], kind: str) -> None:
+        manifest, packs, answers = self._manifest, self._packs, Note(kind, Answer)
+        answered = packs.locate(kind, (query.picture for query in queries))
+        if unanswered := [query for query in queries if query.picture not in answered]:
+            if corpus.pictures:
+                matching = Matching(manifest, self._runner, describer, corpus)
+                (matching.rank if self._request.kind == "search" else matching.annotate)(unanswered, kind)
+            else:
+                blank = Pack()
+                for query in unanswered:
+                    blank.note(answers, query.picture, Answer(*query))
+                packs.write(blank)
+        if manifest.proposes:
+            if len(found := packs.notes(answers, (query.picture for query in queries))) < len(queries):
+                raise MissingObject(kind)
+            preset = self._request.preset
+            kept = by_subject(replace(each, tags=preset.kept(each.tags)) for each in found.values())
+            publish(
+                packs.store,
+                [Scored(manifest.stamp, manifest.id, preset.name, each) for each in kept],
+                manifest.stamp,
+            )

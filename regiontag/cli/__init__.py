@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from regiontag.cli import cluster, insight, jobs, library, matching, review, serve
+from regiontag.cli import cluster, contents, insight, jobs, review, running, serve
 from regiontag.cli.options import Broker, CollectionOption
 from regiontag_core import __version__
 from regiontag_core.errors import RegiontagError
@@ -22,7 +22,7 @@ app = typer.Typer(
     rich_markup_mode=None,  # Importing rich to draw boxes would double the time of --help.
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for _module in (matching, insight, library, review, serve, jobs, cluster):
+for _module in (running, insight, contents, review, serve, jobs, cluster):
     app.add_typer(_module.commands)
 
 

@@ -101,6 +101,7 @@ def coordinator(
 
     It watches --collection, and every collection that submits a job to the broker.
     """
+    from regiontag.actions.opening import open_collection
     from regiontag.collection import Collection
     from regiontag_orchestrator.coordinator import Coordinator
     from regiontag_workers.logs import log_as_json
@@ -110,7 +111,7 @@ def coordinator(
     with Collection(collection, broker=broker, processes=processes) as opened:
         if job:
             return opened.drive(job)
-        watcher = Coordinator([opened.location], opened.broker, processes)
+        watcher = Coordinator([opened.location], open_collection, opened.broker, processes)
     if metrics_port is not None:
         from regiontag_orchestrator.metrics import serve_metrics
 

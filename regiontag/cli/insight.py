@@ -7,7 +7,7 @@ import typer
 from regiontag.cli import options as o
 
 if TYPE_CHECKING:
-    from regiontag.evaluating import Evaluation
+    from regiontag.actions.evaluate import Evaluation
 
 commands = typer.Typer()
 
@@ -104,8 +104,8 @@ def evaluate(
     Each tagged photo is left out in turn, and the answers for it are checked against its tags. With --truth,
     that table's photos are the queries. No tag or proposal changes.
     """
+    from regiontag.actions.evaluate.report import require_report_path
     from regiontag.cli import terminal
-    from regiontag.evaluating.report import require_report_path
 
     if report:
         require_report_path(report)
@@ -130,8 +130,8 @@ def evaluate(
 
 
 def _show_evaluation(evaluation: "Evaluation", format: str) -> None:
+    from regiontag.actions.evaluate.summary import search_summary, tagging_summary
     from regiontag.cli import output
-    from regiontag.evaluating.summary import search_summary, tagging_summary
 
     if format == "json":
         output.print_jsonl([evaluation.to_json()])

@@ -71,13 +71,15 @@ def results(
     collection: o.CollectionOption = None,
     broker: o.Broker = None,
 ) -> None:
-    """Print a finished job's results."""
+    """Print a finished job's results.
+
+    By default those of the newest annotate, search or duplicates. For an add, its files are listed.
+    """
     from regiontag.cli import output, terminal
 
     with terminal.session(collection, broker) as opened:
-        found = opened.status(job)
-        records = opened.results(found.id)
-    output.show_job(records, found.kind, format, strict, False)
+        records = opened.results(job)
+    output.show_job(records, format, strict, False)
 
 
 @commands.command()
@@ -108,9 +110,8 @@ def retry(
     from regiontag.cli import output, terminal
 
     with terminal.session(collection, broker, processes) as opened:
-        found = opened.status(job)
-        records = opened.retry(found.id, detach=detach)
-    output.show_job(records, found.kind, format, strict, detach)
+        records = opened.retry(job, detach=detach)
+    output.show_job(records, format, strict, detach)
 
 
 @commands.command()
@@ -166,7 +167,8 @@ def _show_jobs(found: "list[JobStatus]", format: o.OutputFormat) -> None:
 
 
 def _lines(job: "JobStatus") -> list[str]:
-    from regiontag.cli.terminal import STAGES, describe
+    from regiontag.cli.terminal import describe
+    from regiontag_orchestrator.manifest import STAGES
 
     lines = [
         f"Job {job.id} ({job.kind}, {job.method}) is {job.state}" + (f": {job.cause}" if job.cause else "")

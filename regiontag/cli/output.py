@@ -19,12 +19,12 @@ _TABLE_ROWS = 60
 _SUMMARY_TAGS = 20
 
 
-def show_job(results: Results[Any], kind: str, format: OutputFormat, strict: bool, detached: bool) -> None:
+def show_job(results: Results[Any], format: OutputFormat, strict: bool, detached: bool) -> None:
     if detached:
         print(results.job)
         say(f"See `regiontag status {results.job} --watch`, then `regiontag results {results.job}`.")
-    elif kind in _SHOW:
-        _SHOW[kind](results, format)
+    elif results or results.kind != "add":
+        _SHOW[results.kind](results, format)
     report_failures(results.failures, strict)
 
 
@@ -182,7 +182,12 @@ def show_entries(entries: Sequence[Entry], format: OutputFormat) -> None:
     )
 
 
-_SHOW: dict[str, Any] = {"annotate": show_annotations, "search": show_searches, "duplicates": show_duplicates}
+_SHOW: dict[str, Any] = {
+    "add": show_entries,
+    "annotate": show_annotations,
+    "search": show_searches,
+    "duplicates": show_duplicates,
+}
 
 
 def _plain(value: Any) -> Any:

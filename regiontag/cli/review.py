@@ -105,6 +105,10 @@ def export(
     proposed: Annotated[
         bool, typer.Option("--proposed", help="Include the proposals that are not reviewed.")
     ] = False,
+    min_score: Annotated[
+        float | None,
+        typer.Option(help="With --proposed: those that score at least this. By default the confident ones."),
+    ] = None,
     manager: Annotated[
         Manager | None,
         typer.Option(
@@ -139,7 +143,9 @@ def export(
             terminal.say(f"Sidecars put back: {len(restored):,}")
             terminal.report_failures(restored.failures, strict=True)
         elif format == "xmp":
-            changes = opened.export_sidecars(paths or (), proposed=proposed, write=write, manager=manager)
+            changes = opened.export_sidecars(
+                paths or (), proposed=proposed, min_score=min_score, write=write, manager=manager
+            )
             for change in changes:
                 print(terminal.printable(_describe(change)))
             if not write:
@@ -153,7 +159,12 @@ def export(
             terminal.report_failures(changes.failures, strict or (write and not changes))
         else:
             rows = opened.export(
-                output or sys.stdout, format, paths or (), proposed=proposed, manager=manager
+                output or sys.stdout,
+                format,
+                paths or (),
+                proposed=proposed,
+                min_score=min_score,
+                manager=manager,
             )
             terminal.say(f"Rows exported: {rows:,}")
             if format == "exiftool" and rows:

@@ -13,28 +13,11 @@ import typer
 
 from regiontag.collection import Collection
 from regiontag.records import Failure
-from regiontag_orchestrator.manifest import Progress
+from regiontag_orchestrator.manifest import STAGES, Progress
 
 if TYPE_CHECKING:
     import rich.progress
 
-STAGES = {
-    "scan": "Reading files",
-    "upload": "Uploading",
-    "plan": "Planning",
-    "probe": "Opening videos",
-    "shots": "Finding shots",
-    "extract": "Describing pictures",
-    "learn": "Learning the collection",
-    "index": "Indexing",
-    "compare": "Comparing pairs",
-    "match": "Matching",
-    "calibrate": "Calibrating",
-    "reduce": "Scoring",
-    "outline": "Outlining pictures",
-    "shortlist": "Finding look-alikes",
-    "verify": "Comparing details",
-}
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _LOG_SECONDS = 15
 #: A worker that is starting is no news yet.

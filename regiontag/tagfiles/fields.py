@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from regiontag.tagfiles.names import (
+from regiontag_core.tag_names import (
     LEVEL_SEPARATOR,
     apart_from,
     clean_tag,

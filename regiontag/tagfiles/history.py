@@ -6,9 +6,9 @@ that was removed, so a keyword that leaves any field is gone, and what the other
 
 import functools
 import operator
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from regiontag.tagfiles.holdings import (
     EMBEDDED,
@@ -21,7 +21,7 @@ from regiontag.tagfiles.holdings import (
     gathered,
     only,
 )
-from regiontag.tagfiles.names import among, apart_from, merge_tags, parts_of, tag_key, unique_tags
+from regiontag_core.tag_names import among, apart_from, merge_tags, parts_of, tag_key, unique_tags
 
 #: An exiftool table may be applied much later, or never.
 _PLANS_KEPT = 6
@@ -78,11 +78,8 @@ class History:
     #: Whether `photo.xmp` is this file's or a namesake's; None if there is none.
     owns_shared: bool | None = None
 
-    @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        return cls(**{**stored, "plans": [Plan(*plan) for plan in stored.get("plans", ())]})
-
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
+        """Without the fields that are empty."""
         values = {each.name: getattr(self, each.name) for each in fields(self)}
         return {name: value for name, value in values.items() if value or value is False}
 

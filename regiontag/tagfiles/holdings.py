@@ -7,7 +7,7 @@ from itertools import islice
 
 from regiontag.tagfiles.fields import KeywordFields
 from regiontag.tagfiles.keywords import Embedded
-from regiontag.tagfiles.names import (
+from regiontag_core.tag_names import (
     MAX_TAGS_A_PICTURE,
     branches_of,
     clean_tag,

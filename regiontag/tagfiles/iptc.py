@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from regiontag.tagfiles.names import LEVEL_SEPARATOR
+from regiontag_core.tag_names import LEVEL_SEPARATOR
 
 _CHARACTER_SET, _KEYWORD = b"\x01\x5a", b"\x02\x19"
 _UTF_8 = b"\x1b%G"

@@ -7,8 +7,8 @@ from typing import BinaryIO, NamedTuple
 from regiontag.tagfiles.containers import metadata_blocks
 from regiontag.tagfiles.fields import KeywordFields
 from regiontag.tagfiles.iptc import Iptc, read_iptc
-from regiontag.tagfiles.names import within_limits
 from regiontag_core.errors import UnreadableFile
+from regiontag_core.tag_names import within_limits
 
 # Most cameras' XMP has none of these, and is then not parsed. The last one marks UTF-16.
 _SIGNS_OF_KEYWORDS = (b"ubject", b"TagsList", b"Region", b"PersonInImage", b"InstanceID", b"<\0")

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from regiontag.replacing import explained, replacing
 from regiontag.tagfiles.fields import KeywordEdit, KeywordFields
 from regiontag.tagfiles.keywords import sidecar_content
-from regiontag_core.durable import sync_folder
+from regiontag_core.durable import explained, replacing, sync_folder
 from regiontag_core.errors import RegiontagError, UnreadableFile
 
 

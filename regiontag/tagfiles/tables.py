@@ -12,9 +12,9 @@ from typing import NamedTuple
 from regiontag.tagfiles.cells import separator_in, split_tags
 from regiontag.tagfiles.columns import ONE_TAG_NAMES
 from regiontag.tagfiles.fields import KeywordFields
-from regiontag.tagfiles.names import MAX_TAGS_A_PICTURE, TAG_LIMITS, unique_tags, within_limits
 from regiontag.tagfiles.table_rows import BadLine, Cell, Row, rows_of
 from regiontag_core.errors import RegiontagError
+from regiontag_core.tag_names import MAX_TAGS_A_PICTURE, TAG_LIMITS, unique_tags, within_limits
 
 MAX_TABLE_BYTES = 100_000_000
 _CODE_FENCE = re.compile(r"^```\w*(?=\r?$)", re.MULTILINE)

@@ -4,8 +4,8 @@ import html
 from collections.abc import Iterable
 from typing import TextIO
 
-from regiontag.tagfiles.names import unique_tags
-from regiontag.tagfiles.records import ExportRecord
+from regiontag.tagfiles.export_record import ExportRecord
+from regiontag_core.tag_names import unique_tags
 
 
 def write_webvtt(records: Iterable[ExportRecord], out: TextIO) -> None:

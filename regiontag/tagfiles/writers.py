@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any, BinaryIO, TextIO
 
 from regiontag.tagfiles.cells import join_tags, spreadsheet_safe
-from regiontag.tagfiles.records import ExportRecord
+from regiontag.tagfiles.export_record import ExportRecord
 
 __all__ = ["spreadsheet_safe", "write_csv", "write_jsonl", "write_parquet"]
 

@@ -8,11 +8,10 @@ from typing import Any
 
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
+from regiontag.actions.review.review import UnknownPicture
 from regiontag.collection import Collection
-from regiontag.reviewing.review import UnknownPicture
 from regiontag.web import models
 from regiontag.web.guards import Access, Guard
 from regiontag.web.routes import activity, pictures, review, search
@@ -44,6 +43,7 @@ def create_app(collection: Collection, access: Access) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
+        default_response_class=models.Json,
         lifespan=lifespan,
     )
     app.state.site = site
@@ -71,4 +71,4 @@ def _explain_invalid(_: Request, error: RequestValidationError) -> Response:
 
 
 def _problem(status: int, detail: str) -> Response:
-    return JSONResponse({"detail": models.displayable(detail)}, status)
+    return models.Json({"detail": detail}, status)

@@ -1,26 +1,27 @@
-"""The JSON that the API takes and gives. Answers are filled from the Python API's records."""
+"""The JSON that the API takes, and those of its answers that are not the Python API's records."""
 
+import json
 import re
-from datetime import datetime
-from typing import Annotated, Generic, Literal, TypeVar
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, ConfigDict, Field
 
-from regiontag.cli.terminal import STAGES
+from regiontag.records import Decision, Duplicate, Failure, Hit
 from regiontag_core.methods import DEFAULT_METHOD
-from regiontag_orchestrator.jobs import State
 
-Row = TypeVar("Row")
 PICTURE_ID, SUBJECT_ID = r"^[0-9a-f]{32}$", r"^[0-9a-f]{32}(@[0-9]+)?$"
 _SURROGATES = re.compile(r"[\ud800-\udfff]")
 
 
-def displayable(text: str) -> str:
-    """JSON cannot carry the bytes of a file name that is not Unicode."""
-    return _SURROGATES.sub("\ufffd", text)
+class Json(JSONResponse):
+    def render(self, content: object) -> bytes:
+        """JSON cannot carry the bytes of a file name that is not Unicode."""
+        return _SURROGATES.sub(
+            "\ufffd", json.dumps(content, ensure_ascii=False, separators=(",", ":"))
+        ).encode()
 
 
-Text = Annotated[str, BeforeValidator(displayable)]
 SubjectId = Annotated[
     str, Field(pattern=SUBJECT_ID, description="Names a photo, a video, or (with `@`) one of its shots.")
 ]
@@ -36,66 +37,18 @@ Box = Annotated[
 
 
 class Model(BaseModel):
-    model_config = ConfigDict(
-        from_attributes=True, use_attribute_docstrings=True, extra="forbid", allow_inf_nan=False
-    )
+    model_config = ConfigDict(use_attribute_docstrings=True, extra="forbid", allow_inf_nan=False)
 
 
 class Problem(Model):
-    detail: Text
-
-
-class Page(Model, Generic[Row]):
-    items: list[Row]
-    total: int
-    """Of all the pages."""
-
-
-class Shown(Model):
-    path: Text
-    id: SubjectId
-    picture: PictureId
-    start: float | None
-    """A shot's start, in seconds."""
-    end: float | None
-
-
-class Hit(Shown):
-    score: float
-
-
-class Proposal(Hit):
-    method: str
-    """With `auto` the score is a probability; with the other methods a sum of similarities."""
-
-
-class ProposedTag(Model):
-    tag: str
-    score: float
-    cue: str
-    support: list[Hit]
-    """The tagged pictures that the proposal rests on."""
-
-
-class Picture(Shown):
-    tags: list[str]
-    """The tags that vote."""
-    accepted: list[str]
-    rejected: list[str]
-    proposals: list[ProposedTag]
-    method: str | None
-
-
-class TagCount(Model):
-    tag: str
-    count: int
+    detail: str
 
 
 class Count(Model):
     count: int
 
 
-class Decision(Model):
+class NewDecision(Model):
     id: SubjectId
     tag: str
     accepted: bool | None
@@ -119,13 +72,13 @@ class Status(Model):
     revision: int
     """Changes whenever there are new scores."""
     rescoring: bool
-    error: Text | None
+    error: str | None
     """Why the latest re-scoring failed."""
 
 
 class About(Model):
     version: str
-    location: Text
+    location: str
     items: int
     methods: list[str]
     upload_megabytes: int
@@ -158,41 +111,7 @@ class Found(Model):
     hits: list[Hit]
 
 
-class Failure(Model):
-    path: Text
-    cause: Text
-
-
-class Duplicate(Hit):
-    relation: str
-    """To the group's first file: `first`, `identical`, `copy`, or those of `cropped`, `uncropped`, `turned`
-    and `mirrored` that apply, joined by a comma and a space."""
-    width: int | None
-    """In upright pixels. A video has none."""
-    height: int | None
-
-
 class Duplicates(Model):
     groups: list[list[Duplicate]]
     failures: list[Failure]
     """The files that were not compared, such as those on an unplugged drive."""
-
-
-class Progress(Model):
-    stage: Annotated[str, BeforeValidator(lambda name: STAGES.get(name, name))]
-    """In the words of `regiontag status`."""
-    done: int
-    total: int
-    seconds_left: float | None
-    notice: Text
-
-
-class Job(Model):
-    id: str
-    kind: str
-    method: str
-    state: State
-    submitted: datetime
-    progress: Progress | None
-    failures: list[Failure]
-    cause: Text | None

@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from regiontag_core.errors import RegiontagError
+from regiontag_core.ids import item_of
+from regiontag_core.inputs import Box, Input
 from regiontag_core.media.identity import content_id
 from regiontag_core.media.images import decode_picture
-from regiontag_core.store.inputs import Box, Input
 from regiontag_core.vision.picture import Picture
 
 _MOST_HELD = 4
@@ -49,7 +50,7 @@ class Uploads:
         """The upload as a file. Afterwards that is gone."""
         if not (upload := self._held.get(id)):
             raise RegiontagError("the server no longer holds this upload; choose the picture again")
-        upload.parts[Input(id, False, 0, box=box).id] = box
+        upload.parts[Input(item_of(id), False, 0, box=box).id] = box
         with tempfile.TemporaryDirectory(prefix="regiontag-") as folder:
             path = Path(folder, "upload")
             path.write_bytes(upload.content)

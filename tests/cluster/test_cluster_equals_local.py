@@ -6,13 +6,13 @@ import shutil
 
 import pytest
 from PIL import Image, ImageOps
+from regiontag_core.store.inputs import Input
 
 from benchmarks.rig import Cluster, wait_for
 from regiontag import Collection
 from regiontag_core.media.identity import content_id
 from regiontag_core.store import layout, s3
 from regiontag_core.store.base import fanned
-from regiontag_core.store.inputs import Input
 from regiontag_core.store.opening import open_store
 from regiontag_core.user_cache import cache_folder
 from regiontag_orchestrator.cluster import ClusterExecutor

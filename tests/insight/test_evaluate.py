@@ -9,7 +9,7 @@ import pytest
 from sklearn.metrics import average_precision_score
 
 from regiontag import Collection, RegiontagError
-from regiontag.evaluating import running
+from regiontag.actions.evaluate import running
 from tests.support import run
 
 METHOD = "texture-only"

@@ -6,7 +6,7 @@ from sklearn import calibration
 from sklearn import metrics as reference
 from sklearn.preprocessing import MultiLabelBinarizer
 
-from regiontag.evaluating import metrics
+from regiontag.actions.evaluate import metrics
 
 rankings = st.lists(st.booleans(), min_size=1, max_size=60).filter(any).map(np.array)
 tag_lists = st.lists(st.sampled_from("abcdef"), unique=True)

@@ -11,7 +11,7 @@ from hypothesis.strategies import integers
 from PIL import Image
 
 from regiontag import RegiontagError
-from regiontag.explaining.layers import outline_areas, pair_layers
+from regiontag.actions.explain.layers import outline_areas, pair_layers
 from tests.support import run
 
 METHOD = "region-dependent"

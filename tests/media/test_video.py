@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from regiontag_core.errors import Outage, UnreadableFile
-from regiontag_core.media.shots import Shot, join_windows
+from regiontag_core.media.shots import Stretch, join_windows
 from regiontag_core.media.video import probe_video, scan_window
 
 
@@ -118,7 +118,7 @@ def test_a_flash_is_not_a_cut():
 
 
 def test_an_all_black_video_has_one_shot():
-    assert split(film([BLACK] * 50), 0.5)[0] == [Shot(0, 2, [0])]
+    assert split(film([BLACK] * 50), 0.5)[0] == [Stretch(0, 2, [0])]
 
 
 @pytest.mark.parametrize("count", [1, 2, 7])
@@ -210,9 +210,9 @@ def test_an_outage_is_not_taken_for_the_end_of_the_video(data, reads):
 def test_joining_by_hand():
     # Black until 2 and from 5 to 6, with a flicker at 8.
     assert join_windows([6, 2, 5, 8, 8.1], [0, 3, 4, 7, 8.05, 9], 10) == [
-        Shot(0, 6, [3, 4]),
-        Shot(6, 8.1, [7]),
-        Shot(8.1, 10, [9]),
+        Stretch(0, 6, [3, 4]),
+        Stretch(6, 8.1, [7]),
+        Stretch(8.1, 10, [9]),
     ]
 
 

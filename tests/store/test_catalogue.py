@@ -3,9 +3,9 @@ import tempfile
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from regiontag_core.store.catalogue import Catalogue
 
 from regiontag_core.errors import RegiontagError
-from regiontag_core.store.catalogue import Catalogue
 from regiontag_core.store.folder import FolderStore
 
 writers = st.integers(0, 2)

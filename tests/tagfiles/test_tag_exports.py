@@ -11,13 +11,13 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from regiontag.tagfiles.exiftool_table import plan_row, write_exiftool_table
+from regiontag.tagfiles.export_record import ExportRecord
 from regiontag.tagfiles.fields import KeywordEdit
 from regiontag.tagfiles.keywords import read_embedded
-from regiontag.tagfiles.names import merge_tags
-from regiontag.tagfiles.records import ExportRecord
 from regiontag.tagfiles.tables import read_tag_table
 from regiontag.tagfiles.webvtt import write_webvtt
 from regiontag.tagfiles.writers import spreadsheet_safe, write_csv, write_jsonl, write_parquet
+from regiontag_core.tag_names import merge_tags
 
 SHOT = ExportRecord("/v.mp4", ["cat", "=1"], [("sea, blue", 0.5)], ["dog"], 0.0, 1.2)
 

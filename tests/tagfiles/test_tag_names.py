@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from regiontag.tagfiles.fields import KeywordFields
-from regiontag.tagfiles.names import DEFAULT_IGNORED, clean_tag, is_ignored, merge_tags, tag_key
+from regiontag_core.tag_names import DEFAULT_IGNORED, clean_tag, is_ignored, merge_tags, tag_key
 
 
 @pytest.mark.parametrize(

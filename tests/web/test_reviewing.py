@@ -3,11 +3,11 @@ import threading
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from regiontag.actions.review.proposal_index import ProposalIndex
 
 from benchmarks.web import plant_proposals
 from regiontag import Decision, RegiontagError
-from regiontag.reviewing.proposal_index import ProposalIndex
-from regiontag.reviewing.rescoring import Rescorer
+from regiontag.actions.review.rescoring import Rescorer
 
 SCORES = {"a": {"Cat": 0.9, "dog": 0.2}, "b": {"Cat": 0.5}, "v@0": {"Cat": 0.5}, "v@1200": {"Cat": 0.7}}
 

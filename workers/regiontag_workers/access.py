@@ -7,9 +7,7 @@ from dataclasses import dataclass, field
 
 from regiontag_core import sources
 from regiontag_core.errors import AccessDenied, Outage, RegiontagError
-from regiontag_core.store import layout
-from regiontag_core.store.base import Store, checked, fanned
-from regiontag_core.store.inputs import QUERY_COPY
+from regiontag_core.store.base import Store
 from regiontag_core.store.opening import in_bucket
 
 
@@ -29,12 +27,10 @@ class Access:
         return self._mounted(location, "the collection")
 
     def original(self, store: Store, source: str, relative: str) -> str:
-        if source == QUERY_COPY:
-            return sources.join(store.location, checked(fanned(layout.ORIGINALS, relative)))
         if self.unrestricted:
             return sources.join(source, relative)
         is_first = source not in self._registered
-        if is_first and not store.exists(layout.source(source)):
+        if is_first and not store.exists(sources.registration(source)):
             raise RegiontagError(f"{source} is not a registered source of {store.location}")
         self._registered.add(source)
         if in_bucket(source):

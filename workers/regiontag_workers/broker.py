@@ -17,7 +17,7 @@ from redis.retry import Retry
 from regiontag_core import settings
 from regiontag_core.build import BUILD
 from regiontag_core.errors import Outage, RegiontagError
-from regiontag_core.store import layout
+from regiontag_core.ids import digest
 
 #: Named after the build, so that no other build is ever handed a task.
 QUEUES = {name: f"regiontag-{name}-{BUILD}" for name in ("search", "batch")}
@@ -193,4 +193,4 @@ class Broker:
 
 
 def _driver_key(collection: str, job: str) -> str:
-    return f"regiontag:driver:{layout.digest(collection, job)}"
+    return f"regiontag:driver:{digest(collection, job)}"

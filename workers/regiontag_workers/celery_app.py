@@ -22,7 +22,7 @@ from regiontag_workers.broker import Broker
 from regiontag_workers.celery_config import make_app
 from regiontag_workers.limits import START_SECONDS, crashed
 from regiontag_workers.logs import log_as_json
-from regiontag_workers.task import KINDS, Outcome, Task
+from regiontag_workers.task import TASKS, Outcome, read_task
 
 log = logging.getLogger(__name__)
 
@@ -72,7 +72,7 @@ class _WatchedRequest(Request):
         super().on_failure(exc_info, send_failed_event, return_ok)
 
 
-def _run(celery_task: CeleryTask, collection: str, job: str, task: dict[str, Any]) -> str:
+def _run(celery_task: CeleryTask, collection: str, job: str, kind: str, task: str) -> str:
     from regiontag_workers.run import run_task
 
     ticket, started = celery_task.request.id, time.monotonic()
@@ -88,11 +88,11 @@ def _run(celery_task: CeleryTask, collection: str, job: str, task: dict[str, Any
         _broker.reply(ticket, {"worker": _settings["name"], "seconds": time_limit(), "ready": True})
         signal.setitimer(signal.ITIMER_REAL, time_limit())
 
-    wanted = Task(**task)
+    wanted = read_task(kind, task)
     outcome = run_task(collection, wanted, Access(mounts=_settings["mounts"]), start_clock)
     signal.setitimer(signal.ITIMER_REAL, 0)
     _report(ticket, outcome)
-    fields = {"collection": collection, "job": job, "task": wanted.kind, "pictures": len(wanted.ids)}
+    fields = {"collection": collection, "job": job, "task": wanted.kind, "pictures": wanted.size}
     fields |= {"state": outcome.state, "cause": outcome.message, "unusable": outcome.unusable}
     level = logging.INFO if outcome.state == "done" and not outcome.unusable else logging.WARNING
     log.log(
@@ -109,5 +109,5 @@ def _run(celery_task: CeleryTask, collection: str, job: str, task: dict[str, Any
     return "done"
 
 
-for _kind in KINDS:
+for _kind in TASKS:
     app.task(_run, name=f"regiontag.{_kind}", bind=True, Request=_WatchedRequest, throws=(RegiontagError,))

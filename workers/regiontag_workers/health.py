@@ -12,7 +12,7 @@ from regiontag_core import sources
 from regiontag_core.build import BUILD
 from regiontag_core.errors import RegiontagError
 from regiontag_core.store.folder import SCRATCH
-from regiontag_core.store.opening import NoCollection, open_store
+from regiontag_core.store.opening import NoCollection, OlderFormat, open_store
 from regiontag_workers.access import Access
 from regiontag_workers.broker import Broker
 
@@ -28,7 +28,7 @@ def check_cluster(broker_url: str, collection: str | None) -> Iterator[str]:
     yield f"The broker {broker.name} answers."
     exists = False
     if collection:
-        with contextlib.suppress(NoCollection):  # The first job creates it.
+        with contextlib.suppress(NoCollection, OlderFormat):  # The first command creates or upgrades it.
             exists = bool(open_store(sources.absolute(collection)))
         yield f"The store of {collection} answers."
     yield "A coordinator is live." if broker.has_coordinator() else "No coordinator: detached jobs will wait."
@@ -61,7 +61,7 @@ def answer_questions(broker: Broker, name: str, access: Access, own_collection: 
                 )
                 store.put(key, b"health")
                 store.delete([key])
-        except NoCollection:
+        except (NoCollection, OlderFormat):
             answer["absent"] = True
         except (RegiontagError, OSError) as error:
             answer["problem"] = str(error)

@@ -3,7 +3,6 @@
 It reads a task a line on standard input, and writes an empty line once it is ready, then the outcome.
 """
 
-import dataclasses
 import faulthandler
 import json
 import os
@@ -13,9 +12,10 @@ import sys
 import threading
 from typing import TextIO
 
+from regiontag_core.encoding import to_json
 from regiontag_core.settings import time_limit
 from regiontag_workers.access import Access
-from regiontag_workers.task import Task
+from regiontag_workers.task import read_task
 
 
 def main() -> None:
@@ -37,10 +37,10 @@ def main() -> None:
     threading.Thread(target=_read_until_parent_goes, args=(requests, lines), daemon=True).start()
     try:
         while True:
-            collection, fields = json.loads(lines.get())
-            outcome = run_task(collection, Task(**fields), Access(unrestricted=True), start_clock)
+            collection, kind, fields = json.loads(lines.get())
+            outcome = run_task(collection, read_task(kind, fields), Access(unrestricted=True), start_clock)
             faulthandler.cancel_dump_traceback_later()
-            print(json.dumps(dataclasses.asdict(outcome)), file=replies, flush=True)
+            print(to_json(outcome), file=replies, flush=True)
     except BrokenPipeError:
         os._exit(0)
 

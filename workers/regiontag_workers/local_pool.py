@@ -5,7 +5,6 @@ no `__main__` guard and nothing is pickled.
 """
 
 import contextlib
-import json
 import os
 import subprocess
 import sys
@@ -13,6 +12,7 @@ import threading
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 
+from regiontag_core.encoding import from_json, to_json
 from regiontag_core.settings import time_limit
 from regiontag_workers.environment import COMPUTE_ENVIRONMENT
 from regiontag_workers.limits import START_SECONDS, crashed
@@ -41,12 +41,12 @@ class _Process:
         """None if the process died before it touched the task."""
         assert self._process.stdin
         with contextlib.suppress(OSError):
-            print(json.dumps([collection, vars(task)]), file=self._process.stdin, flush=True)
+            print(to_json([collection, task.kind, to_json(task)]), file=self._process.stdin, flush=True)
         if (reply := self._read_line(START_SECONDS)) is None:
             return None
         limit, started = time_limit(), time.monotonic()
         if reply := reply or self._read_line(limit):
-            return Outcome(**json.loads(reply))
+            return from_json(reply, Outcome)
         return crashed(overdue=time.monotonic() >= started + limit)
 
     def _read_line(self, seconds: float) -> str | None:

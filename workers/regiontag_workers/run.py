@@ -5,32 +5,16 @@ import importlib
 import logging
 from collections.abc import Callable
 
-from regiontag_core.cues import load_cue
+from regiontag_core.cues import load_cue, models_of
 from regiontag_core.errors import MissingObject, Outage, RegiontagError
+from regiontag_core.models.sharing import obtain_model
 from regiontag_core.store.base import Store
-from regiontag_core.store.models import obtain_model
 from regiontag_core.store.opening import open_store
 from regiontag_workers.access import Access
-from regiontag_workers.task import Outcome, Task
+from regiontag_workers.task import TASKS, BatchTask, ExtractTask, IndexTask, LearnTask, Outcome, Task
 from regiontag_workers.workspace import Workspace
 
 log = logging.getLogger(__name__)
-
-# Imported on first use: a search loads no video library, and a reducer no decoder.
-_MODULES = {
-    "probe": "videos",
-    "shots": "videos",
-    "extract": "extract",
-    "learn": "index",
-    "index": "index",
-    "compare": "match",
-    "match": "match",
-    "calibrate": "reduce",
-    "reduce": "reduce",
-    "outline": "shortlist",
-    "shortlist": "shortlist",
-    "verify": "verify",
-}
 
 
 @functools.lru_cache(maxsize=32)
@@ -51,21 +35,33 @@ def _rehearse(cue: str) -> None:
 
 def _prepare(store: Store, task: Task) -> None:
     """A task that is tried again often has a new process, whose slow start must count against no file."""
-    for cue in task.spec.get("cues") or filter(None, [task.spec.get("cue")]):
-        if cue == "embedding":
-            obtain_model(store)
+    match task:
+        case ExtractTask():
+            cues = task.cues
+        case BatchTask():
+            cues = task.batch.preset.cues
+        case LearnTask() | IndexTask():
+            cues = (task.cue,)
+        case _:
+            return
+    for model in models_of(cues):
+        obtain_model(store, model)
+    for cue in cues:
         _rehearse(cue)
 
 
 def run_task(collection: str, task: Task, access: Access, start_clock: Callable[[], None]) -> Outcome:
     """Calls `start_clock` when the process is ready, unless it fails before that."""
     try:
-        module = importlib.import_module(f"regiontag_workers.tasks.{_MODULES[task.kind]}")
+        # Imported on first use: a search loads no video library, and a reducer no decoder.
+        module = importlib.import_module(f"regiontag_workers.tasks.{TASKS[task.kind][1]}")
         workspace = Workspace(_store(access.collection(collection)), access)
-        if task.layout.get("again"):
+        if task.again:
             _prepare(workspace.store, task)
         start_clock()
-        return Outcome("done", unusable=getattr(module, task.kind)(workspace, task) or {})
+        getattr(module, task.kind)(workspace, task)
+        pack = workspace.pack.write(workspace.store, task.folder)
+        return Outcome("done", pack=pack, unusable=workspace.unusable)
     except Outage as error:
         return Outcome("outage", str(error))
     except MissingObject as error:

@@ -2,36 +2,47 @@
 
 import functools
 import importlib
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from regiontag_core.models.base import Model
+from regiontag_core.models.pinned import DINOV2
 
 if TYPE_CHECKING:
     from regiontag_core.cues.base import Cue
+
+Drawing = Literal["keypoints", "texture", "regions", "embedding"]
 
 
 class Entry(NamedTuple):
     module: str
     instance: str
-    #: Part of every stored key: raise it when the cue's descriptors or what it learns change.
-    version: int
-    #: Whether it is a `PairCue`.
-    paired: bool = False
+    #: How `explain` and the page draw it. A cue of keypoints is a `PairCue`.
+    drawn_as: Drawing
+    #: Part of every stored kind: raise it when the cue's descriptors or what it learns change.
+    version: int = 1
     #: Raise this instead, and `layout.FUSION_VERSION`, when only its index or `compare` changes.
     matching: int = 1
+    model: Model | None = None
 
 
 CUES = {
-    "texture": Entry("texture", "TEXTURE", 1),
-    "sift-masked": Entry("keypoints", "SIFT_MASKED", 1, paired=True),
-    "sift-whole": Entry("keypoints", "SIFT_WHOLE", 1, paired=True),
-    "surf-masked": Entry("keypoints", "SURF_MASKED", 1, paired=True),
-    "surf-whole": Entry("keypoints", "SURF_WHOLE", 1, paired=True),
-    "geometry": Entry("geometry", "GEOMETRY", 1, paired=True, matching=2),
-    "regions": Entry("regions", "SIGNIFICANT_REGIONS", 1),
-    "primary-region": Entry("regions", "PRIMARY_REGION", 1),
-    "gabor-regions": Entry("regions", "GABOR_REGIONS", 1),
-    "whole-curvelet": Entry("regions", "WHOLE_CURVELET", 1),
-    "embedding": Entry("embedding", "EMBEDDING", 1),
+    "texture": Entry("texture", "TEXTURE", "texture"),
+    "sift-masked": Entry("keypoints", "SIFT_MASKED", "keypoints"),
+    "sift-whole": Entry("keypoints", "SIFT_WHOLE", "keypoints"),
+    "surf-masked": Entry("keypoints", "SURF_MASKED", "keypoints"),
+    "surf-whole": Entry("keypoints", "SURF_WHOLE", "keypoints"),
+    "geometry": Entry("geometry", "GEOMETRY", "keypoints", matching=2),
+    "regions": Entry("regions", "SIGNIFICANT_REGIONS", "regions"),
+    "primary-region": Entry("regions", "PRIMARY_REGION", "regions"),
+    "gabor-regions": Entry("regions", "GABOR_REGIONS", "regions"),
+    "whole-curvelet": Entry("regions", "WHOLE_CURVELET", "regions"),
+    "embedding": Entry("embedding", "EMBEDDING", "embedding", model=DINOV2),
 }
+
+
+def models_of(cues: Iterable[str]) -> list[Model]:
+    return [model for cue in cues if (model := CUES[cue].model)]
 
 
 @functools.cache

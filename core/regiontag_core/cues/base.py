@@ -41,6 +41,10 @@ class Cue(ABC):
     def describe(self, picture: Picture) -> Arrays:
         """The stored descriptor. It depends on this picture alone."""
 
+    def describe_batch(self, pictures: Sequence[Picture]) -> list[Arrays]:
+        """What jobs call. A cue that is faster on several pictures at once overrides it."""
+        return list(map(self.describe, pictures))
+
     def learn(self, sample: Sequence[Arrays], collection_size: int) -> Arrays:
         """The cue's part of a snapshot, from 1 to 1,024 descriptors that are loaded as they are read."""
         return {}
@@ -71,10 +75,12 @@ class PairCue(Cue):
 
     #: Names of the numbers that `compare` gives for a pair. The first is the score.
     columns: tuple[str, ...]
+    #: How many of a query's best `scan` scores `shortlist` is given.
+    depth: int
 
-    @abstractmethod
-    def shortlist(self, scanned: np.ndarray) -> np.ndarray:
-        """Of one query's (n,) `scan` scores over all references, the indexes worth comparing."""
+    def shortlist(self, scores: np.ndarray, references: int) -> int:
+        """How many of a query's best references, whose `scores` are in order, are worth comparing."""
+        return len(scores)
 
     @abstractmethod
     def compare(self, query: Arrays, other: Arrays) -> np.ndarray:

@@ -71,6 +71,11 @@ class Embedding(Cue):
         return Links(float(self.scan([self.probe(query, learnt)], self.index([other], learnt), learnt)[0, 0]))
 
 
+def vectors(indexed: Arrays) -> np.ndarray:
+    """(n, D): the rows of a shard or a probe, as `embedding_vectors` lays them out."""
+    return indexed["vectors"]
+
+
 def _row(descriptor: Arrays) -> np.ndarray:
     content = to_bytes(to_unit(descriptor["tokens"]).ravel())
     return np.concatenate([content, descriptor["look"], descriptor["colours"]])

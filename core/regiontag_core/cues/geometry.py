@@ -7,13 +7,14 @@ import numpy as np
 
 from regiontag_core.arrays import Arrays
 from regiontag_core.cues.base import Links
-from regiontag_core.cues.keypoints import KeypointCue, best_first, gray_pixels, lines_between, stored
+from regiontag_core.cues.keypoints import KeypointCue, gray_pixels, lines_between, stored
 from regiontag_core.vision import asmk
 from regiontag_core.vision.borders import border_colour
 from regiontag_core.vision.matching import mutual_matches
 from regiontag_core.vision.outline import outline
 from regiontag_core.vision.overlays import REACH, find_stamp, is_overlay, within_reach
 from regiontag_core.vision.picture import Picture
+from regiontag_core.vision.placement import mirrored_sift
 from regiontag_core.vision.sift import Keypoints, detect_sift
 from regiontag_core.vision.verification import Verified, crowd, verify
 
@@ -59,6 +60,28 @@ def unpack(packed: np.ndarray) -> np.ndarray:
     return np.concatenate([words >> 1 & nibbles, words << 3 & nibbles], axis=1).view(np.uint8)
 
 
+def borders(indexed: Arrays) -> np.ndarray:
+    """(n, 3): the colour of each border in a shard or a probe, or -1 for a picture without one."""
+    return indexed["borders"]
+
+
+def thumbnail(descriptor: Arrays) -> np.ndarray:
+    return descriptor["thumbnail"]
+
+
+def border_of(descriptor: Arrays) -> np.ndarray:
+    return border_colour(thumbnail(descriptor))
+
+
+def unpacked(descriptor: Arrays) -> Arrays:
+    return descriptor | {"descriptors": unpack(descriptor["descriptors"])}
+
+
+def mirror_image(descriptor: Arrays) -> Arrays:
+    """For the index, which does not read the keypoints' positions."""
+    return descriptor | {"descriptors": pack(mirrored_sift(unpack(descriptor["descriptors"])))}
+
+
 def some_keypoints(descriptor: Arrays, kept: np.ndarray) -> Arrays:
     """The descriptor with only the keypoints that are `kept` (n,)."""
     return descriptor | {name: descriptor[name][kept] for name in ("frames", "descriptors")}
@@ -66,6 +89,7 @@ def some_keypoints(descriptor: Arrays, kept: np.ndarray) -> Arrays:
 
 class Geometry(KeypointCue):
     columns = ("strength", "inliers", "overlay")
+    depth = NOISE_RANK
 
     def detect(self, picture: Picture, keep: np.ndarray | None) -> Arrays:
         gray = picture.shared(gray_pixels)
@@ -86,24 +110,22 @@ class Geometry(KeypointCue):
     def index(self, descriptors: Sequence[Arrays], learnt: Arrays) -> Arrays:
         # Each descriptor is loaded once, and only what is indexed of it is kept.
         parts = [
-            (each["descriptors"][: asmk.INDEXED_DESCRIPTORS].copy(), border_colour(each["thumbnail"]))
-            for each in descriptors
+            (each["descriptors"][: asmk.INDEXED_DESCRIPTORS].copy(), border_of(each)) for each in descriptors
         ]
         shard = asmk.build_shard((unpack(packed) for packed, _ in parts), learnt)
         return shard | {"borders": np.stack([border for _, border in parts])}
 
     def probe(self, descriptor: Arrays, learnt: Arrays) -> Arrays:
-        return super().probe(descriptor, learnt) | {"borders": border_colour(descriptor["thumbnail"])[None]}
+        return super().probe(descriptor, learnt) | {"borders": border_of(descriptor)[None]}
 
-    def shortlist(self, scanned: np.ndarray) -> np.ndarray:
-        best = best_first(scanned, NOISE_RANK)
-        noise = scanned[best[-1]] if len(best) == NOISE_RANK else 0
-        count = int((scanned[best] >= np.clip(LEAD * noise, NOTABLE, STRIKING)).sum())
-        if len(scanned) <= FEW_REFERENCES:
+    def shortlist(self, scores: np.ndarray, references: int) -> int:
+        noise = scores[-1] if len(scores) == NOISE_RANK else 0
+        count = int((scores >= np.clip(LEAD * noise, NOTABLE, STRIKING)).sum())
+        if references <= FEW_REFERENCES:
             count = max(count, ALWAYS_TRIED)
-        elif scanned[best[0]] >= NOTABLE:
+        elif scores[0] >= NOTABLE:
             count = max(count, 1)  # It may lack a lead because of an overlay, which a comparison shows.
-        return best[: min(count, SHORTLIST)]
+        return min(count, SHORTLIST, len(scores))
 
     def compare(self, query: Arrays, other: Arrays) -> np.ndarray:
         verified, _, overlay = _verify_from(query, other)

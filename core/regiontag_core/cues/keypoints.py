@@ -18,7 +18,6 @@ from regiontag_core.vision.texture_areas import texture_labels
 #: Keypoints of a whole picture. A masked one gets the share of this that its kept area has.
 MOST_KEYPOINTS = 2000
 RATIO = 0.7
-SHORTLIST = 50
 #: SIFT doubles pictures up to this long side, which would otherwise have too few keypoints.
 DOUBLED_UP_TO = 512
 
@@ -37,13 +36,6 @@ def stored(keypoints: Keypoints, shape: tuple[int, ...]) -> Arrays:
 def lines_between(query: Arrays, other: Arrays, pairs: np.ndarray) -> np.ndarray:
     """(k, 4): both ends of the matches whose indexes are the (k, 2) `pairs`."""
     return np.hstack([query["frames"][pairs[:, 0], :2], other["frames"][pairs[:, 1], :2]], dtype=np.float64)
-
-
-def best_first(scores: np.ndarray, count: int) -> np.ndarray:
-    """The indexes of the `count` highest scores. A tie goes to the lower index."""
-    lowest = np.partition(scores, -count)[-count] if len(scores) > count else -np.inf
-    high = np.flatnonzero(scores >= lowest)
-    return high[np.argsort(-scores[high], kind="stable")[:count]]
 
 
 class KeypointCue(PairCue):
@@ -95,6 +87,7 @@ class MatchedShare(KeypointCue):
     """
 
     columns = ("share", "matches")
+    depth = 50
 
     def __init__(self, detector: Callable[..., Keypoints], *, masked: bool) -> None:
         self._detector = detector
@@ -107,9 +100,6 @@ class MatchedShare(KeypointCue):
         gray = picture.shared(gray_pixels)
         limit = MOST_KEYPOINTS if keep is None else max(1, round(MOST_KEYPOINTS * keep.mean()))
         return stored(self._detector(gray, limit=limit, keep=keep), gray.shape)
-
-    def shortlist(self, scanned: np.ndarray) -> np.ndarray:
-        return best_first(scanned, SHORTLIST)
 
     def compare(self, query: Arrays, other: Arrays) -> np.ndarray:
         count = len(_matches(query, other))

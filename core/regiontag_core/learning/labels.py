@@ -38,6 +38,8 @@ class Labels:
     rejected: TagLists
     #: (tags,) how many references carry each.
     counts: np.ndarray
+    #: Each reference's tags in the user's own order.
+    written: Sequence[Sequence[str]]
 
     @classmethod
     def of(cls, tags: Sequence[Sequence[str]], rejected: Sequence[Sequence[str]]) -> "Labels":
@@ -49,4 +51,4 @@ class Labels:
             TagLists.of([sorted({numbers[name] for name in own if name in numbers}) for own in lists])
             for lists in (kept, rejected)
         )
-        return cls(names, carried, refusals, np.bincount(carried.tags, minlength=len(names)))
+        return cls(names, carried, refusals, np.bincount(carried.tags, minlength=len(names)), tags)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
@@ -12,7 +11,6 @@ from regiontag_core.learning.labels import Labels
 from regiontag_core.learning.logistic import fit_logistic, sigmoid
 from regiontag_core.learning.neighbourhood import NEAR_COPY, Neighbourhood
 
-DEFAULT_MIN_SCORE = 0.5
 MOST_SUPPORTERS = 4
 
 #: The weights of `FEATURES` before any photo is seen, and how firmly they are held.
@@ -30,11 +28,10 @@ MISSING_WEIGHT, REJECTED_WEIGHT = 0.5, 3.0
 
 
 @dataclass(frozen=True)
-class Proposal:
+class TagScore:
     tag: str
-    #: The probability that the tag is right.
     score: float
-    cue: Literal["embedding", "geometry"]
+    cue: str
     #: Rows of the references that speak most for the tag.
     supporters: list[int]
 
@@ -78,7 +75,7 @@ def fit_tag_model(held_out: Sequence[tuple[int, Neighbourhood]], labels: Labels)
     return model
 
 
-def propose(model: Arrays, neighbourhood: Neighbourhood, labels: Labels) -> list[Proposal]:
+def propose(model: Arrays, neighbourhood: Neighbourhood, labels: Labels) -> list[TagScore]:
     """The likeliest tags, best first. `labels` are those that the model was fitted to."""
     found = candidates(neighbourhood, labels)
     alike = _by_embedding(model, found)
@@ -89,7 +86,7 @@ def propose(model: Arrays, neighbourhood: Neighbourhood, labels: Labels) -> list
 
     supporters = _supporters(neighbourhood, labels, found.tags, by_geometry)
     return [
-        Proposal(
+        TagScore(
             labels.names[found.tags[slot]],
             float(scores[slot]),
             "geometry" if by_geometry[slot] else "embedding",
@@ -99,7 +96,7 @@ def propose(model: Arrays, neighbourhood: Neighbourhood, labels: Labels) -> list
     ]
 
 
-def teaching_value(proposals: Sequence[Proposal], neighbourhood: Neighbourhood) -> float:
+def teaching_value(proposals: Sequence[TagScore], neighbourhood: Neighbourhood) -> float:
     """How much a review of the photo would teach, from 0 to 1: the share of its expected tags in doubt.
 
     Σ p (1 − p) / Σ p, with a little added to both so that a photo unlike anything tagged gets 1, and

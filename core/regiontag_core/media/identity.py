@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import BinaryIO
 
+from regiontag_core.ids import ItemId, item_of
 from regiontag_core.media.kinds import HEAD_BYTES, format_of
 from regiontag_core.media.orientation import exif_from_png_text, stated_orientation
 
@@ -28,7 +29,7 @@ class _Damaged(Exception):
     """The file's structure cannot be followed."""
 
 
-def content_id(stream: BinaryIO) -> str:
+def content_id(stream: BinaryIO) -> ItemId:
     """32 hex digits of a SHA-256 over a seekable stream.
 
     For JPEG, PNG and WebP it covers the coded pixels, the colour profile and the orientation. For other
@@ -38,14 +39,14 @@ def content_id(stream: BinaryIO) -> str:
     parts = _PART_READERS.get(format_of(stream.read(HEAD_BYTES)) or "")
     if parts:
         try:
-            return _hash_parts(parts(stream))
+            return item_of(_hash_parts(parts(stream)))
         except (_Damaged, struct.error, zlib.error):
             pass
     stream.seek(0)
     digest = hashlib.sha256()
     while block := stream.read(_BLOCK):
         digest.update(block)
-    return digest.hexdigest()[:32]
+    return item_of(digest.hexdigest()[:32])
 
 
 def _hash_parts(parts: _Parts) -> str:

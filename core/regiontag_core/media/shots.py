@@ -11,15 +11,15 @@ STAND_IN_TIME = 0.0
 SHORTEST_SHOT = 0.2
 
 
-class Shot(NamedTuple):
-    """Times are in seconds. `keyframes` is never empty."""
+class Stretch(NamedTuple):
+    """A shot's times, in seconds. `keyframes` is never empty."""
 
     start: float
     end: float
     keyframes: list[float]
 
 
-def join_windows(cuts: Sequence[float], keyframe_times: Sequence[float], end: float) -> list[Shot]:
+def join_windows(cuts: Sequence[float], keyframe_times: Sequence[float], end: float) -> list[Stretch]:
     """Shots that cover 0 to `end` without gaps, from all windows' cuts and keyframes in any order.
 
     A stretch that has no keyframe, or lasts under 0.2 s, joins the shot before it; at the start of the
@@ -34,6 +34,8 @@ def join_windows(cuts: Sequence[float], keyframe_times: Sequence[float], end: fl
         if first < last and round(stop - start, 6) >= SHORTEST_SHOT
     ]
     if not kept:
-        return [Shot(0.0, end, times)] if times else []
+        return [Stretch(0.0, end, times)] if times else []
     spans = pairwise([0.0, *(start for start, _ in kept[1:]), end])
-    return [Shot(start, stop, keyframes) for (start, stop), (_, keyframes) in zip(spans, kept, strict=True)]
+    return [
+        Stretch(start, stop, keyframes) for (start, stop), (_, keyframes) in zip(spans, kept, strict=True)
+    ]

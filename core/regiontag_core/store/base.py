@@ -1,23 +1,19 @@
 """What a folder and a bucket have in common."""
 
-import json
+import contextlib
 import re
-import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple
 
+from regiontag_core.encoding import Record, from_json, to_json
 from regiontag_core.errors import MissingObject, RegiontagError
-from regiontag_core.store.private_ids import open_marker, search_folder, search_of, search_of_key
-
-if TYPE_CHECKING:
-    from regiontag_core.arrays import Arrays
 
 MARKER = "regiontag-collection.json"
+#: Each search has a folder in here, which may be written to only while it holds the object `OPEN`.
+SEARCHES, OPEN = "searches", "open.json"
 
 _KEY = re.compile(r"(?:[a-z0-9][a-z0-9._-]*/)*[a-z0-9][a-z0-9._-]*")
-#: Up to this many keys, asking for each is cheaper than a listing.
-_FEW_KEYS = 64
 
 
 class Stored(NamedTuple):
@@ -33,8 +29,9 @@ def checked(key: str) -> str:
     return key
 
 
-def to_json(value: Any) -> bytes:
-    return json.dumps(value, separators=(",", ":")).encode()
+def name_of(key: str) -> str:
+    """Without its folders and its extension."""
+    return key.rpartition("/")[2].partition(".")[0]
 
 
 class Store(ABC):
@@ -54,7 +51,8 @@ class Store(ABC):
         """`put` for something too large to hold in memory. An `OSError` is the stream's own."""
 
     @abstractmethod
-    def get(self, key: str) -> bytes: ...
+    def get(self, key: str, offset: int = 0, length: int = 0) -> bytes:
+        """As much of that range as the object has. A `length` of 0 reads to the end."""
 
     @abstractmethod
     def open(self, key: str) -> BinaryIO:
@@ -71,79 +69,36 @@ class Store(ABC):
     def delete(self, keys: Iterable[str]) -> None:
         """Keys that are already gone are no error."""
 
-    def keys(self, folder: str) -> Iterator[str]:
-        return (stored.key for stored in self.objects(folder))
+    def keys(self, folder: str) -> list[str]:
+        return [stored.key for stored in self.objects(folder)]
 
-    def lacking(self, folder: str, names: Iterable[str]) -> set[str]:
-        """Those of the ids that have no object `fanned(folder, id)`."""
-        wanted = set(names)
-        if len(wanted) <= _FEW_KEYS:
-            return {name for name in wanted if not self.exists(fanned(folder, name))}
-        wanted.difference_update(key.rpartition("/")[2] for key in self.keys(folder))
-        private = {
-            key
-            for search in set(map(search_of, wanted))
-            if search
-            for key in self.keys(search_folder(search))
-        }
-        return {name for name in wanted if fanned(folder, name) not in private} if private else wanted
+    def put_json(self, key: str, value: object, *, durable: bool = False) -> None:
+        self.put(key, to_json(value).encode(), durable=durable)
 
-    def put_json(self, key: str, value: Any, *, durable: bool = False) -> None:
-        self.put(key, to_json(value), durable=durable)
-
-    def get_json(self, key: str) -> Any:
+    def get_json(self, key: str, expected: type[Record]) -> Record:
         """Reads an object that can be made again. A damaged one is deleted, so that it will be."""
         try:
-            return json.loads(self.get(key))
+            return from_json(self.get(key), expected)
         except ValueError:
-            raise self._discard(key) from None
+            self.delete([key])
+            raise MissingObject(key, "damaged") from None
 
-    def find_json(self, key: str) -> Any:
-        """`get_json`, or None where it would raise `MissingObject`."""
+    def find_json(self, key: str, expected: type[Record]) -> Record | None:
+        with contextlib.suppress(MissingObject):
+            return self.get_json(key, expected)
+        return None
+
+    def get_precious(self, key: str, expected: type[Record], without_it: str) -> Record:
+        """Reads an object that cannot be made again, so a damaged one is the user's to deal with."""
         try:
-            return self.get_json(key)
-        except MissingObject:
-            return None
-
-    def get_arrays(self, key: str) -> "Arrays":
-        """Reads what `pack_arrays` made. A damaged object is deleted, so that it will be made again."""
-        import safetensors.numpy
-
-        data = self.get(key)
-        tensors = data[:-4]
-        if not tensors or data[-4:] != _checksum(tensors):
-            raise self._discard(key)
-        return safetensors.numpy.load(tensors)
+            return from_json(self.get(key), expected)
+        except ValueError:
+            raise RegiontagError(
+                f"{self.location}/{key} is damaged. Restore it from a backup, or delete it to {without_it}."
+            ) from None
 
     def _take_back_if_late(self, key: str) -> None:
         """A task may outlive its search, whose marker is deleted before its folder is listed and emptied."""
-        if (search := search_of_key(key)) and not self.exists(open_marker(search)):
+        if key.startswith(f"{SEARCHES}/") and not self.exists(marker := f"{key.rpartition('/')[0]}/{OPEN}"):
             self.delete([key])
-            raise MissingObject(open_marker(search))
-
-    def _discard(self, key: str) -> MissingObject:
-        self.delete([key])
-        return MissingObject(key, "damaged")
-
-
-def fanned(folder: str, name: str) -> str:
-    """Spreads a folder's objects over 256 subfolders, since some file systems limit a folder's size.
-
-    What belongs to one search goes in that search's folder instead.
-    """
-    if search := search_of(name):
-        return f"{search_folder(search)}/{folder.replace('/', '.')}.{name}"
-    return f"{folder}/{name[:2]}/{name}"
-
-
-def pack_arrays(arrays: "Arrays") -> bytes:
-    """A safetensors file followed by its CRC-32."""
-    import numpy as np
-    import safetensors.numpy
-
-    tensors = safetensors.numpy.save({name: np.asarray(array, order="C") for name, array in arrays.items()})
-    return tensors + _checksum(tensors)
-
-
-def _checksum(data: bytes) -> bytes:
-    return zlib.crc32(data).to_bytes(4, "little")
+            raise MissingObject(marker)

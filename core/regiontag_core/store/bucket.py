@@ -56,9 +56,9 @@ class BucketStore(Store):
             )
         self._take_back_if_late(key)
 
-    def get(self, key: str) -> bytes:
+    def get(self, key: str, offset: int = 0, length: int = 0) -> bytes:
         with s3.translated(self.location, key):
-            return s3.read(self._bucket, self._name(key))[0]
+            return s3.read(self._bucket, self._name(key), offset, length)[0]
 
     def open(self, key: str) -> BinaryIO:
         return s3.open_object(self._bucket, self._name(key), key)

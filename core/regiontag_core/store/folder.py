@@ -13,7 +13,6 @@ from typing import BinaryIO
 from regiontag_core.durable import sync_folder
 from regiontag_core.errors import MissingObject, Outage, RegiontagError, StoreFull
 from regiontag_core.store.base import Store, Stored, checked
-from regiontag_core.store.private_ids import SEARCHES
 
 #: Writes in progress. A killed process leaves one behind, for `gc`.
 SCRATCH = "scratch"
@@ -31,9 +30,10 @@ class FolderStore(Store):
     def upload(self, key: str, stream: BinaryIO, size: int) -> None:
         self._write(key, stream, durable=False)
 
-    def get(self, key: str) -> bytes:
+    def get(self, key: str, offset: int = 0, length: int = 0) -> bytes:
         with self.open(key) as stream:
-            return stream.read()
+            stream.seek(offset)
+            return stream.read(min(length, os.fstat(stream.fileno()).st_size) or -1)
 
     def open(self, key: str) -> BinaryIO:
         try:
@@ -53,15 +53,12 @@ class FolderStore(Store):
                 status = entry.stat()
                 yield Stored(key, status.st_size, status.st_mtime)
 
-    def keys(self, folder: str) -> Iterator[str]:
-        return (key for key, _ in self._entries(folder))
-
     def delete(self, keys: Iterable[str]) -> None:
         for key in keys:
             with contextlib.suppress(FileNotFoundError):
                 os.unlink(self._path(key))
             # Each job and search has a folder, and empty ones would slow every listing.
-            if key.startswith(("jobs/", f"{SEARCHES}/")):
+            if key.count("/") > 1 and not key.startswith("originals/"):
                 with contextlib.suppress(OSError):
                     os.rmdir(os.path.dirname(self._path(key)))
 

@@ -12,7 +12,8 @@ from minio.error import MinioAdminException
 from minio.minioadmin import MinioAdmin
 
 from regiontag_core.errors import Outage, RegiontagError
-from regiontag_core.store import layout, s3
+from regiontag_core.ids import digest
+from regiontag_core.store import s3
 from regiontag_core.store.bucket import BucketStore
 
 _READING = ["s3:GetObject"]
@@ -63,7 +64,7 @@ class WorkerUser:
 
     def _policy_name(self, place: str) -> str:
         """Two collections may share a source, and each takes back only its own grant."""
-        return f"regiontag-{layout.digest(self._collection, place)}"
+        return f"regiontag-{digest(self._collection, place)}"
 
     @contextlib.contextmanager
     def _translated(self) -> Iterator[None]:

@@ -1,11 +1,12 @@
 """Opens or creates a collection's store, and checks its format."""
 
-import json
 import logging
 import os
+from dataclasses import dataclass
 from pathlib import Path
 
 from regiontag_core.durable import sync_folder
+from regiontag_core.encoding import from_json
 from regiontag_core.errors import MissingObject, RegiontagError
 from regiontag_core.settings import COLLECTION
 from regiontag_core.store.base import MARKER, Store
@@ -13,7 +14,20 @@ from regiontag_core.store.folder import OWNER_ONLY, FolderStore
 
 log = logging.getLogger("regiontag")
 
-FORMAT = 1
+FORMAT = 2
+
+
+@dataclass(frozen=True)
+class Marker:
+    format: int
+    #: Whether an earlier format's objects are still to be deleted.
+    leftovers: bool = False
+
+
+class OlderFormat(RegiontagError):
+    def __init__(self, store: Store) -> None:
+        super().__init__(f"the collection {store.location} has an older format; `regiontag list` upgrades it")
+        self.store = store
 
 
 class NoCollection(RegiontagError):
@@ -32,20 +46,27 @@ def open_store(location: str, *, create: bool = False) -> tuple[Store, bool]:
     """The store, and whether this call created it."""
     store = _bucket(location, create) if in_bucket(location) else _folder(location, create)
     try:
-        found = json.loads(store.get(MARKER))["format"]
+        marker = read_marker(store)
     except MissingObject:
         if not create:
             raise NoCollection(store.location) from None
-        store.put_json(MARKER, {"format": FORMAT}, durable=True)
+        store.put_json(MARKER, Marker(FORMAT), durable=True)
         return store, True
-    except (ValueError, KeyError, TypeError):
-        raise RegiontagError(f"{store.location}/{MARKER} is damaged; restore it from a backup") from None
-    if found != FORMAT:
+    if marker.format > FORMAT:
         raise RegiontagError(
-            f"the collection {store.location} has format {found}, and this regiontag reads {FORMAT}. "
+            f"the collection {store.location} has format {marker.format}, and this regiontag reads {FORMAT}. "
             "Upgrade regiontag."
         )
+    if marker != Marker(FORMAT):
+        raise OlderFormat(store)
     return store, False
+
+
+def read_marker(store: Store) -> Marker:
+    try:
+        return from_json(store.get(MARKER), Marker)
+    except ValueError:
+        raise RegiontagError(f"{store.location}/{MARKER} is damaged; restore it from a backup") from None
 
 
 def _folder(location: str, create: bool) -> Store:

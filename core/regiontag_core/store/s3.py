@@ -123,7 +123,12 @@ def translated(location: str, key: str = "") -> Iterator[None]:
 
 def read(bucket: str, name: str, offset: int = 0, length: int = 0) -> tuple[bytes, int]:
     """The bytes asked for (all of them if `length` is 0), and the whole object's size."""
-    response = client().get_object(bucket, name, offset, length)
+    try:
+        response = client().get_object(bucket, name, offset, length)
+    except S3Error as error:
+        if error.code != "InvalidRange":  # The object is empty, or ends before the range.
+            raise
+        return b"", 0
     try:
         data = response.read()
         return data, int(response.headers.get("Content-Range", f"/{len(data)}").rpartition("/")[2])
@@ -163,12 +168,7 @@ def is_denied(url: str) -> bool:
 def open_object(bucket: str, name: str, key: str) -> BinaryIO:
     """A seekable stream. A photo arrives in one request; a video is read in ranges."""
     with _reading_one(bucket, name, key):
-        try:
-            head, size = read(bucket, name, 0, 8 * _READ_AHEAD)
-        except S3Error as error:
-            if error.code != "InvalidRange":  # No range fits an empty object.
-                raise
-            head, size = b"", 0
+        head, size = read(bucket, name, 0, 8 * _READ_AHEAD)
     if len(head) == size:
         return io.BytesIO(head)
     return io.BufferedReader(_Ranges(bucket, name, key, head, size), _READ_AHEAD)

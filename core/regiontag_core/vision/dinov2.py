@@ -7,7 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from regiontag_core.model import model_file
+from regiontag_core.models.pinned import DINOV2
 from regiontag_core.vision.picture import resize
 
 WIDTH, PATCH, TRAINED_GRID = 384, 14, 37
@@ -56,7 +56,7 @@ def _session() -> Any:
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     # The graph is already fused, so searching it for fusions would only slow the start.
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    return onnxruntime.InferenceSession(model_file(), options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(DINOV2.file(), options, providers=["CPUExecutionProvider"])
 
 
 def tokens(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

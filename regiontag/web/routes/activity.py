@@ -1,15 +1,18 @@
 """The collection's jobs and the files that it could not use."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from fastapi import APIRouter, Path
 
+from regiontag.records import Failure, JobStatus
 from regiontag.web import models
 from regiontag.web.guards import UPLOAD_MEGABYTES
 from regiontag.web.routes.review import Limit
 from regiontag.web.site import SiteDependency
 from regiontag_core import __version__
 from regiontag_core.methods import METHODS
+from regiontag_orchestrator.manifest import STAGES
 
 router = APIRouter(tags=["Activity"])
 
@@ -22,16 +25,19 @@ def about(site: SiteDependency) -> models.About:
     return models.About(
         version=__version__,
         location=site.collection.location,
-        items=len(site.collection.open()[0].files.paths_of),
+        items=site.collection.open().files.count(),
         methods=list(METHODS),
         upload_megabytes=UPLOAD_MEGABYTES,
     )
 
 
-@router.get("/jobs", response_model=list[models.Job])
-def list_jobs(site: SiteDependency, limit: Limit = 20) -> object:
-    """Newest first."""
-    return site.collection.jobs(limit)
+@router.get("/jobs")
+def list_jobs(site: SiteDependency, limit: Limit = 20) -> list[JobStatus]:
+    """Newest first. A stage is given in the words of `regiontag status`."""
+    return [
+        replace(job, progress=job.progress and replace(job.progress, stage=STAGES[job.progress.stage]))
+        for job in site.collection.jobs(limit)
+    ]
 
 
 @router.post("/jobs/{job}/cancel", status_code=204)
@@ -47,11 +53,11 @@ def retry_job(site: SiteDependency, job: JobId) -> None:
 
 
 @router.get("/failures")
-def list_failures(site: SiteDependency) -> list[models.Failure]:
+def list_failures(site: SiteDependency) -> list[Failure]:
     """The files that could not be used or are no longer there, with the cause."""
     causes = {
         entry.path: entry.cause if entry.status == "failed" else "the file is no longer there"
         for entry in site.collection.entries()
         if entry.status in ("failed", "missing")
     }
-    return [models.Failure(path=path, cause=cause or "") for path, cause in causes.items()]
+    return [Failure(path=path, cause=cause or "") for path, cause in causes.items()]

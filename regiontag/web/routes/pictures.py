@@ -6,6 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Path, Query, Response
 from fastapi.responses import FileResponse
 
+from regiontag.records import Page, Picture, TagCount
 from regiontag.web import models
 from regiontag.web.routes.review import Limit
 from regiontag.web.site import SiteDependency
@@ -16,26 +17,26 @@ PictureId = Annotated[str, Path(pattern=models.PICTURE_ID)]
 SubjectId = Annotated[str, Path(pattern=models.SUBJECT_ID)]
 
 
-@router.get("/tags", response_model=list[models.TagCount])
-def list_tags(site: SiteDependency) -> object:
+@router.get("/tags")
+def list_tags(site: SiteDependency) -> list[TagCount]:
     """The tags that vote, each with the number of pictures that carry it."""
     return site.review.tags()
 
 
-@router.get("/pictures", response_model=models.Page[models.Picture])
+@router.get("/pictures")
 def list_pictures(
     site: SiteDependency,
     name: str = "",
     tag: str | None = None,
     offset: Annotated[int, Query(ge=0)] = 0,
     limit: Limit = 60,
-) -> object:
+) -> Page[Picture]:
     """Photos and shots by path: those whose path holds `name`, and that have `tag`."""
     return site.review.pictures(name=name, tag=tag, offset=offset, limit=limit)
 
 
-@router.get("/pictures/{id}", response_model=models.Picture)
-def get_picture(site: SiteDependency, id: SubjectId) -> object:
+@router.get("/pictures/{id}")
+def get_picture(site: SiteDependency, id: SubjectId) -> Picture:
     """A photo or shot with its tags, decisions and proposals."""
     return site.review.picture(id)
 

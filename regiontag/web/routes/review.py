@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from regiontag.records import Decision
+from regiontag.records import Decision, Page, Picture, Proposal, TagCount
 from regiontag.web import models
 from regiontag.web.site import SiteDependency
 
@@ -17,16 +17,16 @@ Score = Annotated[float, Query(allow_inf_nan=False)]
 _BACKUP_TYPE = "application/x-ndjson"
 
 
-@router.get("/proposals/tags", response_model=list[models.TagCount])
-def count_proposals(site: SiteDependency) -> object:
+@router.get("/proposals/tags")
+def count_proposals(site: SiteDependency) -> list[TagCount]:
     """How many undecided proposals each tag has."""
     return site.review.waiting()
 
 
-@router.get("/proposals", response_model=models.Page[models.Proposal])
+@router.get("/proposals")
 def list_proposals(
     site: SiteDependency, tag: str, after_score: Score = 0.0, after_id: str = "", limit: Limit = 60
-) -> object:
+) -> Page[Proposal]:
     """A tag's undecided proposals, most confident first. The next page is after the last score and id."""
     return site.review.proposals(tag, after=(after_score, after_id) if after_id else None, limit=limit)
 
@@ -37,14 +37,14 @@ def count_above(site: SiteDependency, tag: str, threshold: Score) -> models.Coun
     return models.Count(count=site.review.count_above(tag, threshold))
 
 
-@router.get("/offered", response_model=list[models.Picture])
-def list_offered(site: SiteDependency, limit: Limit = 12) -> object:
+@router.get("/offered")
+def list_offered(site: SiteDependency, limit: Limit = 12) -> list[Picture]:
     """The pictures whose review would teach most."""
     return site.review.offered(limit)
 
 
 @router.post("/decisions", response_model=models.Decided)
-def decide(site: SiteDependency, decisions: list[models.Decision]) -> object:
+def decide(site: SiteDependency, decisions: list[models.NewDecision]) -> object:
     """Records all the decisions or none, and re-scores in the background. Any tag may be accepted."""
     return {"undo": site.review.decide(Decision(each.id, each.tag, each.accepted) for each in decisions)}
 

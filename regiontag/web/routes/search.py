@@ -5,7 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from regiontag.explaining.layers import PairLayers
+from regiontag.actions.explain.layers import PairLayers
+from regiontag.records import Duplicate
 from regiontag.web import models
 from regiontag.web.guards import UPLOAD_MEGABYTES
 from regiontag.web.site import SiteDependency
@@ -60,8 +61,8 @@ def report_duplicates(site: SiteDependency) -> object:
     return {"groups": groups, "failures": groups.failures}
 
 
-@router.post("/duplicates", response_model=list[list[models.Duplicate]])
-def find_duplicates(site: SiteDependency, response: Response) -> object:
+@router.post("/duplicates")
+def find_duplicates(site: SiteDependency, response: Response) -> list[list[Duplicate]]:
     """The groups alone. The header `Files-Not-Compared` counts what `/duplicates/report` names."""
     groups = site.collection.duplicates()
     response.headers["Files-Not-Compared"] = str(len(groups.failures))

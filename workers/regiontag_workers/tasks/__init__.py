@@ -1,1 +1,1 @@
-"""One module a stage. A task reads the store, writes the store, and returns the ids it could not use."""
+"""A function for each kind of task. It only moves data, from the store to a cue or method and into a pack."""

@@ -1,16 +1,22 @@
 """Finds the pairs that may be duplicates, from stored descriptors alone. `verify.py` decides."""
 
-import numpy as np
+import functools
+from typing import NamedTuple
 
-from regiontag_core.arrays import Arrays
-from regiontag_core.cues.geometry import GEOMETRY, pack, unpack
-from regiontag_core.store.inputs import Input
+import numpy as np
+import safetensors.numpy
+
+from regiontag_core.arrays import Arrays, best
+from regiontag_core.cues.geometry import GEOMETRY, mirror_image, thumbnail, unpacked
+from regiontag_core.ids import item_of
+from regiontag_core.index.references import fingerprints
+from regiontag_core.store.base import Store
+from regiontag_core.store.packs import Location, Note, read_parts
 from regiontag_core.vision import placement
 from regiontag_core.vision.placement import Placement
-from regiontag_workers.originals import Unusable, preview
-from regiontag_workers.references import fingerprints
-from regiontag_workers.scanning import Index, best
-from regiontag_workers.task import Task, output_key
+from regiontag_workers.originals import preview
+from regiontag_workers.task import OutlineTask, Pair, Shortlisted, ShortlistTask
+from regiontag_workers.tasks.match import probes
 from regiontag_workers.workspace import Workspace
 
 #: A crop with few keypoints may not stand out in their index, but it is among the nearest embeddings.
@@ -26,54 +32,58 @@ _CLEAR_LEAD = 1.2
 _BLOCK = 4096
 
 
-def outline(workspace: Workspace, task: Task) -> None:
-    """Each picture's signature, and its width, height and bytes."""
-    signatures = [
-        placement.signature(each["thumbnail"]) for each in workspace.descriptors("geometry", task.ids)
-    ]
-    sizes = [_sizes(workspace, workspace.input(task.spec["page"], unit)) for unit in task.ids]
-    workspace.put(
-        task.output,
-        {"members": fingerprints(task.ids), "signatures": np.stack(signatures), "sizes": np.array(sizes)},
+class _Outline(NamedTuple):
+    """Of one photo, or with a row for each."""
+
+    signature: np.ndarray
+    #: Width, height and bytes.
+    sizes: np.ndarray
+
+
+def outline(workspace: Workspace, task: OutlineTask) -> None:
+    workspace.fetch([each.preview for each in task.originals if each.preview])
+    for original, descriptor in zip(task.originals, workspace.streamed(task.descriptors), strict=True):
+        sizes = np.array([*preview(workspace, original).original_size, workspace.input(original).size])
+        found = _Outline(placement.signature(thumbnail(descriptor)), sizes)
+        workspace.put(task.output, original.id, found._asdict())
+
+
+def shortlist(workspace: Workspace, task: ShortlistTask) -> None:
+    (gallery, references), (content, keypoints) = (
+        workspace.gallery(task.batch.gallery),
+        task.batch.preset.cues,
     )
-
-
-def _sizes(workspace: Workspace, file: Input) -> tuple[int, ...]:
-    try:
-        return *preview(workspace, file).original_size, file.size
-    except Unusable:  # Neither preview nor file: `verify` names it, if it is in any pair.
-        return 0, 0, file.size
-
-
-def shortlist(workspace: Workspace, task: Task) -> None:
-    """Stores each query's `size`, and its `pairs`: the larger picture, the smaller, and its placements."""
-    references = workspace.references(task.spec["references"])
-    signatures, sizes, ranks = workspace.remember(
-        ("outlines", task.spec["outlines"]), lambda: _outlines(workspace, task)
+    (signatures, sizes), ranks = _outlines(workspace.store, task.outlines)
+    rows = references.rows(fingerprints([query.picture for query in task.batch.queries]))
+    by_content, index = (workspace.index(cue, gallery.indexes[cue]) for cue in (content, keypoints))
+    nearest = by_content.search(
+        probes(workspace, task.batch, content, by_content), _NEAREST_EMBEDDINGS, references
     )
-    rows = references.rows(fingerprints(task.ids))
-    keypoints = Index(workspace, task, "geometry")
-    scans = zip(
-        keypoints.scan(),
-        keypoints.scan_for([_mirrored(each) for each in workspace.descriptors("geometry", task.ids)]),
-        Index(workspace, task, "embedding").scan(),
+    described, all_distances = (
+        workspace.arrays(task.batch.descriptors[keypoints]),
         _distances(signatures[rows], signatures),
-        strict=True,
     )
-    records = {}
-    for query, row, (plain, mirrored, content, distances) in zip(task.ids, rows, scans, strict=True):
-        others = references.others(query)
+    for query, row, own, near, distances in zip(
+        task.batch.queries, rows, described, nearest, all_distances, strict=True
+    ):
+        plain, mirrored = (
+            index.scores(index.probe(each, query.id), references) for each in (own, mirror_image(own))
+        )
+        others = references.other_rows(query.id)
         alike = others[_alike(distances[others], ranks[others])]
-        matched = others[_worth_matching(np.maximum(plain, mirrored)[others], content[others], ranks[others])]
+        matched = np.union1d(
+            near.rows, others[_worth_matching(np.maximum(plain, mirrored)[others], ranks[others])]
+        )
         pairs = []
         for other in np.union1d(alike, matched):
-            pair = [references.units[each] for each in sorted((row, other), key=lambda each: -ranks[each])]
+            pair = sorted((row, other), key=lambda each: -ranks[each])
             ways = _likely_ways(plain[other], mirrored[other]) if other in matched else []
-            first, second = workspace.descriptors("geometry", pair)
+            first, second = workspace.arrays([gallery.paired[each] for each in pair])
             if found := _placements(first, second, other in alike, ways):
-                pairs.append([*pair, found])
-        records[query] = {"size": sizes[row, :2].tolist(), "pairs": pairs}
-    workspace.store.put_json(task.output, records)
+                larger, smaller = (item_of(gallery.pictures[each]) for each in pair)
+                pairs.append(Pair(larger, smaller, list(found)))
+        width, height, _ = sizes[row].tolist()
+        workspace.pack.note(Note(task.output, Shortlisted), query.picture, Shortlisted(width, height, pairs))
 
 
 def _alike(distances: np.ndarray, ranks: np.ndarray) -> np.ndarray:
@@ -81,26 +91,24 @@ def _alike(distances: np.ndarray, ranks: np.ndarray) -> np.ndarray:
     return near[np.union1d(best(-distances[near], _NEAREST_ALIKE), best(ranks[near], _LARGEST))]
 
 
-def _worth_matching(keypoints: np.ndarray, content: np.ndarray, ranks: np.ndarray) -> np.ndarray:
-    chosen = best(content, _NEAREST_EMBEDDINGS)
-    if len(keypoints) and len(listed := GEOMETRY.shortlist(keypoints)):
-        strong = np.flatnonzero(keypoints >= _STRONG * keypoints.max())
-        chosen = np.concatenate([chosen, listed, strong[best(ranks[strong], _LARGEST)]])
-    return np.unique(chosen)
+def _worth_matching(scores: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+    """By the scores of the keypoints' index."""
+    places = best(scores, GEOMETRY.depth)
+    if not (count := GEOMETRY.shortlist(scores[places], len(scores))):
+        return places[:0]
+    strong = np.flatnonzero(scores >= _STRONG * scores.max())
+    return np.concatenate([places[:count], strong[best(ranks[strong], _LARGEST)]])
 
 
-def _outlines(workspace: Workspace, task: Task) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each reference's signature, its sizes, and its rank by pixels and then bytes."""
-    parts = [
-        workspace.store.get_arrays(output_key("outline", digest))
-        for digest in workspace.listed(task.spec["outlines"])
-    ]
-    members, signatures, sizes = (
-        np.concatenate([part[name] for part in parts]) for name in ("members", "signatures", "sizes")
+@functools.lru_cache(maxsize=1)
+def _outlines(store: Store, key: str) -> tuple[_Outline, np.ndarray]:
+    """Of all the references, with their ranks by pixels and then bytes."""
+    parts = read_parts(store, store.get_json(key, list[Location]))
+    outlines = _Outline(
+        *map(np.stack, zip(*(_Outline(**safetensors.numpy.load(part)) for part in parts), strict=True))
     )
-    by_id = np.argsort(members)
-    width, height, length = sizes[by_id].T
-    return signatures[by_id], sizes[by_id], np.argsort(np.lexsort((length, width * height)))
+    width, height, length = outlines.sizes.T
+    return outlines, np.argsort(np.lexsort((length, width * height)))
 
 
 def _distances(queries: np.ndarray, signatures: np.ndarray) -> np.ndarray:
@@ -112,11 +120,6 @@ def _distances(queries: np.ndarray, signatures: np.ndarray) -> np.ndarray:
     return np.sqrt(np.hstack(blocks))
 
 
-def _mirrored(descriptor: Arrays) -> Arrays:
-    """For the index, which does not read the keypoints' positions."""
-    return descriptor | {"descriptors": pack(placement.mirrored_sift(unpack(descriptor["descriptors"])))}
-
-
 def _likely_ways(plain: float, mirrored: float) -> list[bool]:
     """Whether to mirror, for each try."""
     return [False] * int(mirrored <= _CLEAR_LEAD * plain) + [True] * int(plain < _CLEAR_LEAD * mirrored)
@@ -125,7 +128,7 @@ def _likely_ways(plain: float, mirrored: float) -> list[bool]:
 def _placements(first: Arrays, second: Arrays, alike: bool, ways: list[bool]) -> list[Placement]:
     found = placement.whole_placements(first, second) if alike else []
     if ways:
-        first, second = (each | {"descriptors": unpack(each["descriptors"])} for each in (first, second))
+        first, second = unpacked(first), unpacked(second)
     for mirrored in ways:
         guess = placement.matched_placement(first, second, mirrored)
         if guess and not any(guess.is_near(other) for other in found):

@@ -5,14 +5,14 @@ from collections.abc import Callable
 
 import numpy as np
 
+from regiontag_core.ids import digest
 from regiontag_core.media.frames import has_several_frames
 from regiontag_core.media.images import decode_finely
-from regiontag_core.store.inputs import Input
+from regiontag_core.verdicts import CLEARLY_DIFFERENT, VERDICT, Verdict
 from regiontag_core.vision.difference import compare
 from regiontag_core.vision.placement import Placement
-from regiontag_workers.originals import Unusable, opened, preview
-from regiontag_workers.task import Task, output_key
-from regiontag_workers.verdicts import CLEARLY_DIFFERENT, Verdict, verdict_digest
+from regiontag_workers.originals import as_added, isolated, preview
+from regiontag_workers.task import Original, VerifyTask
 from regiontag_workers.workspace import Workspace
 
 #: Larger pictures are halved until they fit. An A4 page keeps 300 dpi.
@@ -21,28 +21,23 @@ _MOST_PIXELS = 16_500_000
 _HOPELESS = 3.0
 
 
-def verify(workspace: Workspace, task: Task) -> dict[str, str]:
-    """Stores a verdict for each pair. A file that cannot be read gets none, and is tried by the next job."""
+def verify(workspace: Workspace, task: VerifyTask) -> None:
+    """Notes a verdict for each pair. A file that cannot be read gets none, and is tried by the next job."""
     workspace.make_room()
-    larger, unusable = task.spec["larger"], {}
-    files = {item: workspace.input(page, item) for item, page in task.layout["pages"].items()}
-    original = functools.lru_cache(maxsize=2)(functools.partial(_original, workspace))
-    for smaller in task.ids:
-        guesses = [Placement(*each) for each in task.spec["placements"][smaller]]
-        try:
-            verdict = _best_verdict(workspace, original, (files[larger], files[smaller]), guesses)
-        except Unusable as error:
-            item, cause = error.args
-            unusable[item] = cause
-        else:
-            workspace.store.put_json(output_key("verify", verdict_digest(larger, smaller, guesses)), verdict)
-    return unusable
+    pixels = functools.lru_cache(maxsize=2)(functools.partial(_pixels, workspace))
+    for smaller in task.originals:
+        pair = task.pairs[smaller.id]
+        verdict = _best_verdict(
+            workspace, pixels, (task.larger, smaller), [Placement(*each) for each in pair.placements]
+        )
+        if workspace.unusable.keys().isdisjoint((task.larger.id, smaller.id)):
+            workspace.pack.note(VERDICT, digest(pair), verdict)
 
 
 def _best_verdict(
     workspace: Workspace,
-    original: Callable[[Input], np.ndarray | None],
-    pair: tuple[Input, Input],
+    pixels: Callable[[Original], np.ndarray | None],
+    pair: tuple[Original, Original],
     guesses: list[Placement],
 ) -> Verdict:
     """Previews spare most pairs the reading of their files, but only the files can show a copy."""
@@ -51,7 +46,7 @@ def _best_verdict(
     for guess in guesses:
         if compare(one, other, guess, _HOPELESS).difference > _HOPELESS:
             continue
-        first, second = map(original, pair)
+        first, second = map(pixels, pair)
         if first is None or second is None:
             break
         difference, coverage = compare(first, second, guess, CLEARLY_DIFFERENT)
@@ -63,11 +58,12 @@ def _best_verdict(
     return best
 
 
-def _original(workspace: Workspace, file: Input) -> np.ndarray | None:
-    """None for an animation or a file of several pages, whose first says nothing of the rest."""
+def _pixels(workspace: Workspace, file: Original) -> np.ndarray | None:
+    """None if it cannot be read, or has several frames or pages, whose first says nothing of the rest."""
     width, height = preview(workspace, file).original_size
     reduction = 1
     while width * height > _MOST_PIXELS * reduction**2:
         reduction *= 2
-    with opened(workspace, file) as stream:
+    with isolated(workspace, file, for_good=False), as_added(workspace, file) as stream:
         return None if has_several_frames(stream) else decode_finely(stream, reduction).rgb
+    return None

@@ -1,0 +1,1 @@
+"""Pretrained models: fetched, checked and built once for each user."""

@@ -1,0 +1,193 @@
+"""Where each part and note is. The table is folded from the packs' headers, and the latest pack wins."""
+
+import contextlib
+import functools
+import itertools
+from collections.abc import Callable, Collection, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from regiontag_core.encoding import Record, from_json
+from regiontag_core.errors import MissingObject, StoreFull
+from regiontag_core.store.base import Store, Stored, name_of
+from regiontag_core.store.packs import (
+    ORIGINAL,
+    ORIGINALS,
+    PACKS,
+    Entry,
+    Location,
+    Note,
+    Pack,
+    read_header,
+    read_intact,
+)
+from regiontag_core.store.working_copy import EACH, WorkingCopy
+
+_SCHEMA = """
+CREATE TABLE packs (id INTEGER PRIMARY KEY, key TEXT UNIQUE, size INTEGER);
+CREATE TABLE entries (kind TEXT, name TEXT, offset INTEGER, length INTEGER, note TEXT, pack INTEGER);
+CREATE INDEX by_name ON entries (kind, name);
+"""
+#: A bucket answers each read slowly, and many at once.
+_READERS, _HEADERS_AT_ONCE = 8, 500
+#: A pack is written again once this share of it is waste.
+_WASTE = 1 / 8
+#: Packs with so few names and bytes are joined once there are several, up to a size.
+_FEW_NAMES, _FEW_BYTES, _SEVERAL, _JOINED_BYTES = 8, 4 << 20, 4, 32 << 20
+
+
+class PackTable:
+    def __init__(self, store: Store, folder: str = PACKS, shared: "PackTable | None" = None) -> None:
+        """A job's own folder has a table in memory, which also finds what the `shared` table has."""
+        self.store, self.folder, self.shared = store, folder, shared
+        self._db = WorkingCopy(store.location if folder == PACKS else None, "packs", _SCHEMA, self.refresh)
+
+    def refresh(self) -> list[Stored]:
+        """Takes in what others have written to the folder and deleted from it. Returns its packs."""
+        known = set(self._db.column("SELECT key FROM packs"))
+        folders = (PACKS, ORIGINALS) if self.folder == PACKS else (self.folder,)
+        found = {each.key: each for folder in folders for each in self.store.objects(folder)}
+        found = {key: each for key, each in found.items() if not key.endswith(".json")}
+        new = sorted(found.keys() - known)
+        for start in range(0, len(new), _HEADERS_AT_ONCE):
+            self.add(*new[start : start + _HEADERS_AT_ONCE])
+        if gone := list(known - found.keys()):
+            self._db.update(functools.partial(self._forget, gone))
+            return self.refresh()  # The pack that replaced them may have come during the listing.
+        return list(found.values())
+
+    def add(self, *keys: str) -> None:
+        """Takes in packs that were just written."""
+        if self.shared and not all(key.startswith(f"{self.folder}/") for key in keys):
+            return self.shared.add(*keys)
+        with ThreadPoolExecutor(_READERS) as readers:
+            headers = list(readers.map(self._header, keys) if len(keys) > 1 else map(self._header, keys))
+
+        def fold() -> None:
+            for key, (entries, size) in zip(keys, headers, strict=True):
+                for id in self._db.column(
+                    "INSERT OR IGNORE INTO packs (key, size) VALUES (?, ?) RETURNING id", key, size
+                ):
+                    self._db.for_each("INSERT INTO entries VALUES (?,?,?,?,?,?)", ((*e, id) for e in entries))
+
+        self._db.update(fold)
+
+    def write(self, pack: Pack, folder: str | None = None) -> None:
+        if key := pack.write(self.store, folder or self.folder):
+            self.add(key)
+
+    def locate(self, kind: str, names: Iterable[str]) -> dict[str, Location]:
+        """Of those that there are."""
+        return {name: Location(*at) for name, *at in self._find("key, offset, length", kind, list(names))}
+
+    def notes(self, kind: Note[Record], names: Iterable[str] | None = None) -> dict[str, Record]:
+        found = dict(self._find("note", kind.kind, None if names is None else list(names)))
+        return {name: from_json(note, kind.type) for name, note in found.items()}
+
+    def note(self, kind: Note[Record], name: str) -> Record | None:
+        return self.notes(kind, [name]).get(name)
+
+    def held(self, kind: str, names: Iterable[str] | None = None) -> set[str]:
+        """Those of the names that there are, or all."""
+        only, arguments = ("", []) if names is None else (f"AND name IN {EACH}", [names := list(names)])
+        own = set(self._db.column(f"SELECT name FROM entries WHERE kind = ? {only}", kind, *arguments))
+        return own | self.shared.held(kind, names) if self.shared else own
+
+    def read_each(self, kind: str, names: Collection[str]) -> dict[str, bytes]:
+        """For a reader that has no job to make a lost part again. The table need not be up to date."""
+        found: dict[str, bytes] = {}
+        for is_last_try in (False, True):
+            with contextlib.suppress(MissingObject):
+                places = self.locate(kind, (name for name in names if name not in found))
+                parts = read_intact(self.store, list(places.values()))
+                found |= {name: parts[at] for name, at in places.items() if at in parts}
+            if is_last_try or len(found) == len(names):
+                break
+            (self.shared or self).refresh()
+        return found
+
+    def read(self, kind: str, name: str) -> bytes | None:
+        return self.read_each(kind, [name]).get(name)
+
+    def mend(self, key: str) -> None:
+        """Keeps only what is intact of this pack, and of any that has lost its end."""
+        found = self.refresh()
+        sizes = dict(self._db.rows("SELECT key, size FROM packs"))
+        if broken := {each.key for each in found if each.key == key or each.size < sizes.get(each.key, 0)}:
+            self._rewrite({key: live for key, live, _ in self._contents(lambda *_: True) if key in broken})
+            self.refresh()
+
+    def sweep(self, is_wanted: Callable[[str, str], bool], before: float, *, erase: bool) -> None:
+        """Of packs written `before` that time, drops what is superseded, or unwanted by kind and name.
+
+        A little may stay for a later sweep, unless it is to be `erase`d.
+        """
+        found = {each.key: each for each in self.refresh()}
+        empty, wasteful, small = [], {}, dict[str, list[Entry]]()
+        for key, live, waste in self._contents(is_wanted):
+            if key not in found or found[key].modified > before:
+                continue
+            if not live:
+                empty.append(key)
+            elif waste > (0 if erase else _WASTE * found[key].size):
+                wasteful[key] = live
+            elif found[key].size < _FEW_BYTES and len({each.name for each in live}) < _FEW_NAMES:
+                small |= {key: live} if key.endswith(".pack") else {}
+        self.store.delete(empty)  # First, since that needs no room.
+        with contextlib.suppress(StoreFull):
+            self._rewrite(wasteful | small if len(small) >= _SEVERAL else wasteful)
+        self.refresh()
+
+    def _contents(self, is_wanted: Callable[[str, str], bool]) -> Iterator[tuple[str, list[Entry], int]]:
+        """Each pack's key, the entries that count, and the bytes of the others."""
+        rows = self._db.rows(
+            "SELECT key, key = max(key) OVER (PARTITION BY kind, name), kind, name, offset, length, note "
+            "FROM packs LEFT JOIN entries ON pack = id ORDER BY key, entries.rowid"
+        )
+        for key, group in itertools.groupby(rows, lambda row: row[0]):
+            live, waste = [], 0
+            for _, is_latest, *fields in group:
+                entry = Entry(*fields)
+                if entry.kind and is_latest and is_wanted(entry.kind, entry.name):
+                    live.append(entry)
+                elif entry.kind:
+                    waste += entry.length + len(entry.note)
+            yield key, live, waste
+
+    def _rewrite(self, packs: dict[str, list[Entry]]) -> None:
+        """The new packs are later than all that are known, so whoever sweeps meanwhile keeps them."""
+        latest = name_of(self._db.column("SELECT max(key) FROM packs WHERE key LIKE '%.pack'")[0] or "")
+        new, replaced = Pack(), []
+        for number, (key, entries) in enumerate(sorted(packs.items()), 1):
+            with contextlib.suppress(MissingObject):
+                places = [Location(key, each.offset, each.length) for each in entries]
+                parts = read_intact(self.store, [place for place in places if place.length])
+                for entry, place in zip(entries, places, strict=True):
+                    if content := entry.note or parts.get(place):
+                        new.add(entry.kind, entry.name, content)
+                replaced.append(key)
+            if new.size >= _JOINED_BYTES or number == len(packs):
+                new.write(self.store, self.folder, after=latest, durable=True)
+                self.store.delete(replaced)
+                new, replaced = Pack(), []
+
+    def _find(self, columns: str, kind: str, names: list[str] | None) -> list[Any]:
+        """A name's last row counts."""
+        only, arguments = ("", []) if names is None else (f"AND name IN {EACH}", [names])
+        sql = (
+            f"SELECT name, {columns} FROM entries JOIN packs ON pack = id WHERE kind = ? {only} ORDER BY key"
+        )
+        return (self.shared._find(columns, kind, names) if self.shared else []) + self._db.rows(
+            sql, kind, *arguments
+        )
+
+    def _header(self, key: str) -> tuple[list[Entry], int]:
+        if not key.endswith(".pack"):
+            return [Entry(ORIGINAL, name_of(key), 0, 0, "")], 0
+        with contextlib.suppress(MissingObject):
+            return read_header(self.store, key)
+        return [], -1
+
+    def _forget(self, keys: Collection[str]) -> None:
+        ids = self._db.column(f"DELETE FROM packs WHERE key IN {EACH} RETURNING id", list(keys))
+        self._db.rows(f"DELETE FROM entries WHERE pack IN {EACH}", ids)

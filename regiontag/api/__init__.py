@@ -1,1 +1,0 @@
-"""The parts of `Collection`, a group of methods a file."""

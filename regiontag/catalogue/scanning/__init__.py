@@ -1,0 +1,1 @@
+"""Brings the catalogue up to date with files and folders. Start at `scan`."""
