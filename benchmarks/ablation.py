@@ -14,7 +14,8 @@ from regiontag_core.learning.candidates import candidates
 from regiontag_core.learning.logistic import fit_logistic
 from regiontag_core.learning.neighbourhood import Neighbourhood
 from regiontag_core.learning.ranking import RERANKED, rank_hits, tail_scores
-from regiontag_core.learning.tag_model import DEFAULT_MIN_SCORE, PRIOR, fit_tag_model, propose
+from regiontag_core.learning.tag_model import PRIOR, fit_tag_model, propose
+from regiontag_core.methods import CONFIDENT
 from regiontag_core.vision.embedding_vectors import CONTENT, to_unit
 
 VOTERS, TEMPERATURE = 20, 0.07  # as in peers/dinov2_script.py
@@ -88,12 +89,7 @@ def tagging_steps() -> None:
     }.items():
         pairs = zip(proposed, queries.tags, strict=True)
         scores, right = np.transpose(
-            [
-                (each.score, each.tag in own)
-                for tags, own in pairs
-                for each in tags
-                if each.score >= DEFAULT_MIN_SCORE
-            ]
+            [(each.score, each.tag in own) for tags, own in pairs for each in tags if each.score >= CONFIDENT]
         )
         error = metrics.calibration_error(scores, right)
         row(
@@ -154,7 +150,7 @@ def few_examples() -> None:
 
     def first_tags(references: Photos, queries: Photos) -> list[tuple[str, bool]]:
         proposed = annotate(references, labels_of(references), neighbourhoods(queries, references))
-        return [(tags[0].tag, tags[0].score >= DEFAULT_MIN_SCORE) for tags in proposed]
+        return [(tags[0].tag, tags[0].score >= CONFIDENT) for tags in proposed]
 
     header(
         "Tagged photos a class",

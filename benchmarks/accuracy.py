@@ -12,16 +12,17 @@ from pathlib import Path
 from statistics import fmean
 
 import numpy as np
+import safetensors.numpy
 
 from benchmarks.datasets import DATA, labelled
 from benchmarks.workbench import Labelled, Workbench
 from regiontag.actions.evaluate.summary import percent
+from regiontag_core import layout
 from regiontag_core.learning.paper import vote
 from regiontag_core.media.identity import content_id
 from regiontag_core.methods import METHODS
-from regiontag_core.store import layout
-from regiontag_core.store.base import fanned
 from regiontag_core.store.folder import FolderStore
+from regiontag_core.store.pack_table import PackTable
 from regiontag_core.vision.embedding_vectors import to_unit
 
 TAGGING_METHODS = ("keypoints-only", "texture-only", "region-dependent", "auto")
@@ -210,11 +211,11 @@ class Sections:
         return [fmean(first_tag(row, voters) in right for row, right in answers) for voters in (1, 5)]
 
     def _class_tokens(self, photos: Labelled) -> np.ndarray:
-        store, tokens = FolderStore(str(self._bench.shared)), []
+        packs, tokens = PackTable(FolderStore(str(self._bench.shared))), []
         for path in photos:
             with path.open("rb") as stream:
-                key = fanned(layout.descriptors("embedding"), content_id(stream))
-            tokens.append(store.get_arrays(key)["tokens"][0])
+                descriptor = packs.read(layout.descriptor("embedding"), content_id(stream))
+            tokens.append(safetensors.numpy.load(descriptor)["tokens"][0])
         return to_unit(np.stack(tokens))
 
 

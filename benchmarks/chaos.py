@@ -4,7 +4,7 @@
 iproute2 and nftables, and changes nothing outside a namespace of its own. `random` injects seeded faults.
 
 Usage: python -m benchmarks.chaos hosts [--photos 90] [--cut 60]
-       python -m benchmarks.chaos random [--photos 45] [--runs 20] [--first-seed 0]
+       python -m benchmarks.chaos random [--photos 90] [--runs 20] [--first-seed 0]
 """
 
 import argparse
@@ -27,6 +27,7 @@ from benchmarks.datasets import DATA
 from benchmarks.rig import Cluster, Command, sample_photos, wait_for, whole_cluster
 from regiontag import Collection
 from regiontag_core.store.opening import open_store
+from regiontag_core.store.packs import ORIGINAL, read_header
 from regiontag_workers.broker import QUEUES
 
 METHOD = "region-dependent"
@@ -167,9 +168,15 @@ class Saboteur:
             message["properties"]["delivery_tag"] += "x"
             redis.lpush(QUEUES["batch"], json.dumps(message))
 
-    def truncate_a_descriptor(self) -> None:
+    def truncate_a_pack(self) -> None:
         store = open_store(self._cluster.collection)[0]
-        key = self.random.choice(sorted(store.keys("descriptors")))
+        # A copy of a photo that is lost has to be uploaded again, which only a command can do.
+        keys = [
+            key
+            for key in sorted(store.keys("packs"))
+            if not any(each.kind == ORIGINAL for each in read_header(store, key)[0])
+        ]
+        key = self.random.choice(keys)
         store.put(key, store.get(key)[:-10])
 
     def _replace_worker(self, how: signal.Signals) -> None:
@@ -191,7 +198,7 @@ def inject_at_random(folder: Path, photos: Path, expected: list[Any], seeds: ran
             saboteur.random.seed(seed)
             job, injected = Job(cluster, photos), []
             for fault in saboteur.random.sample(faults, FAULTS_A_RUN):
-                due = tasks_done(*cluster.commands) + saboteur.random.randint(2, 6)
+                due = tasks_done(*cluster.commands) + saboteur.random.randint(1, 3)
                 wait_for(
                     lambda due=due, job=job: tasks_done(*cluster.commands) >= due or not job.unfinished()
                 )
@@ -220,7 +227,7 @@ def main() -> None:
     logging.getLogger("regiontag").setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        photos = sample_photos(folder / "photos", ["corel1k"], options.photos or (90 if hosts else 45))
+        photos = sample_photos(folder / "photos", ["corel1k"], options.photos or 90)
         with Collection(folder / "local", broker="", processes=1) as local:
             expected = annotate(local, photos)
         if hosts:

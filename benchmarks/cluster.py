@@ -14,10 +14,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import psutil
-from regiontag_core.store.models import publish_model
 
 from benchmarks.rig import Cluster, sample_photos, whole_cluster
 from regiontag import Collection
+from regiontag_core.models.pinned import DINOV2
+from regiontag_core.models.sharing import publish_model
 
 LOCAL, ONE, TWO = "Local pool, 2 processes", "1 worker, uploading", "2 workers, uploading"
 IN_PLACE = "2 workers, shared mount"
@@ -56,7 +57,7 @@ def locally(folder: Path, photos: Path, warm_up: Path) -> Run:
 
 def on_workers(cluster: Cluster, photos: Path, in_place: bool = False) -> Run:
     with Collection(cluster.new_collection(), broker=cluster.broker.url) as collection:
-        publish_model(collection.open(create=True)[0].store)  # Once a collection, whatever its size.
+        publish_model(collection.open(create=True).store, DINOV2)  # Once a collection, whatever its size.
         collection.sources([photos] if in_place else [])
         before = server_seconds(cluster)
         return annotate(collection, photos)._replace(server_seconds=server_seconds(cluster) - before)
@@ -90,7 +91,7 @@ def main() -> None:
         counts = {size: len(list(photos.glob("*.jpg"))) for size, photos in sets.items()}
         runs = measure(folder, sets, sample_photos(folder / "warm-up", ["corel5k"], 12))
     print(
-        "| Photos | Run on | Photos a second | Of the local pool (target 85%) | Against one worker "
+        "| Photos | Run on | Photos a second | Of the local pool (target 90%) | Against one worker "
         "(target 1.7) | kB moved a photo | Servers' share of the two cores | Same result |\n"
         + "|---" * 8
         + "|"

@@ -65,6 +65,11 @@ def forms(
             lambda: search(box=box),
         ),
         "list": (("list", "--format", "jsonl"), collection.entries, lambda: web.get("/pictures")),
+        "list PATH": (
+            ("list", photo),
+            lambda: collection.entries(photo),
+            lambda: web.get(f"/pictures/{own}"),
+        ),
         "explain": (
             ("explain", photo, other, "--output", report),
             lambda: collection.explain(photo, other),

@@ -4,16 +4,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from regiontag_core.model import MODEL_ID
 
 from benchmarks.datasets import labelled
 from regiontag_core.cues import CUES
 from regiontag_core.cues.embedding import EMBEDDING
 from regiontag_core.learning.labels import Labels
 from regiontag_core.learning.neighbourhood import NEIGHBOURS, Neighbourhood, neighbourhood
-from regiontag_core.learning.tag_model import Proposal, fit_tag_model, propose
+from regiontag_core.learning.tag_model import TagScore, fit_tag_model, propose
 from regiontag_core.media.images import decode_picture
 from regiontag_core.methods import HELD_OUT
+from regiontag_core.models.pinned import DINOV2
 from regiontag_core.user_cache import cache_folder
 from regiontag_core.vision.embedding_vectors import CONTENT, to_unit
 from regiontag_core.vision.picture import Picture
@@ -34,7 +34,7 @@ class Photos:
     def of(cls, name: str) -> "Photos":
         """A set's tagged photos. Their vectors are kept in the user's cache for the next run."""
         table = labelled(name)
-        kept = cache_folder("benchmarks") / f"{name}-{MODEL_ID}-{CUES['embedding'].version}.npy"
+        kept = cache_folder("benchmarks") / f"{name}-{DINOV2.id}-{CUES['embedding'].version}.npy"
         if not kept.exists():
             np.save(
                 kept,
@@ -75,7 +75,7 @@ def labels_of(references: Photos) -> Labels:
     return Labels.of(references.tags, [[]] * len(references))
 
 
-def annotate(references: Photos, labels: Labels, around: list[Neighbourhood]) -> list[list[Proposal]]:
+def annotate(references: Photos, labels: Labels, around: list[Neighbourhood]) -> list[list[TagScore]]:
     """Fits to the references, and proposes tags for each neighbourhood."""
     rows = np.random.default_rng(0).permutation(len(references))[:HELD_OUT]
     held_out = neighbourhoods(references[rows], references, held_out=True)

@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.datasets import labelled
+from regiontag_core import arrays
 from regiontag_core.arrays import Arrays
 from regiontag_core.cues.geometry import GEOMETRY
 from regiontag_core.vision.picture import Picture
@@ -38,7 +39,9 @@ def report_accuracy(tagged: dict[Path, list[str]], references: list[Arrays], lea
         totals = np.zeros(6, int)
         for path, expected in truth.items():
             query = describe(path)
-            rows = GEOMETRY.shortlist(GEOMETRY.scan([GEOMETRY.probe(query, learnt)], shard, learnt)[0])
+            scanned = GEOMETRY.scan([GEOMETRY.probe(query, learnt)], shard, learnt)[0]
+            rows = arrays.best(scanned, GEOMETRY.depth)
+            rows = rows[: GEOMETRY.shortlist(scanned[rows], len(scanned))]
             hit, strength = first_hit(query, references, rows)
             best, _ = first_hit(query, references, own_rows)
             right = hit is not None and tags[hit] == expected

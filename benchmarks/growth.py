@@ -18,8 +18,7 @@ from benchmarks.datasets import DATA, labelled
 from benchmarks.synthetic import scratch_copy, synthetic_collection
 from benchmarks.whole_process import REGIONTAG, print_table, quickest, timed
 from regiontag import Collection
-from regiontag_core.store import layout
-from regiontag_core.store.base import fanned
+from regiontag_core import layout
 
 
 def real(work: Path) -> Iterator[tuple[str, str]]:
@@ -82,17 +81,13 @@ def synthetic(work: Path, items: int) -> dict[str, str]:
             f"{time.perf_counter() - started:.1f} s"
         )
         found["Bytes read for each of those"] = f"{(_bytes_read() - before).total() / annotated / 1e6:.2f} MB"
-        library = collection.open()[0]
-        sizes = [
-            sum(
-                (scratch / fanned(layout.descriptors(cue), item)).stat().st_size
-                for cue in ("embedding", "geometry")
-            )
-            for item in library.files.items(
-                path for path in library.files.media if path.startswith(str(DATA))
-            )
-        ]
-        found["Descriptors of a real camera photo"] = f"{statistics.mean(sizes) / 1e3:.0f} KB"
+        packs, real = collection.open().packs, collection.open().files.leads_under([str(DATA)])
+        size = sum(
+            at.length
+            for cue in ("embedding", "geometry")
+            for at in packs.locate(layout.descriptor(cue), real).values()
+        )
+        found["Descriptors of a real camera photo"] = f"{size / len(real) / 1e3:.0f} KB"
     rescan = quickest(3, *REGIONTAG, "add", folder / "photos", "--collection", location)
     find = quickest(3, "find", folder / "photos", "-type", "f", "-printf", "%s %T@ %p\\n")
     found["Unchanged rescan with `add`"] = f"{rescan:.2f} s, {rescan / find:.1f}x `find`"

@@ -18,8 +18,10 @@ from pathlib import Path
 
 from benchmarks.datasets import labelled
 from regiontag import Collection, Decision, ProposedTag
+from regiontag.actions.evaluate.trials import ask_blind
+from regiontag.actions.queries import Queries
 from regiontag.catalogue.scanning.inspecting import read_queries
-from regiontag_core.methods import DEFAULT_METHOD, find_method
+from regiontag_orchestrator.manifest import Request
 
 ROUNDS = 5
 #: Proposals below this are not worth a reviewer's click.
@@ -56,10 +58,11 @@ def corel5k(seed: int, scale: float) -> Split:
 def accuracy(collection: Collection, held_out: Truth) -> float:
     files, _ = read_queries(list(held_out))
     most = max(map(len, held_out.values()))
-    records = collection.open()[1].trial("annotate", files, find_method(DEFAULT_METHOD), top=most)
-    ranked = {record["subject"]: [tag for tag, *_ in record["tags"]] for record in records}
+    with Queries(dispatcher := collection.dispatcher()) as held:
+        answers = ask_blind(dispatcher, held, Request("annotate", top=most, blind=True), files)
+    ranked = {answer.id: [each.tag for each in answer.tags] for answer in answers}
     right = sum(
-        len(set(ranked[files[path].item][: len(tags)]) & set(tags)) for path, tags in held_out.items()
+        len(set(ranked[file.item][: len(held_out[file.path])]) & set(held_out[file.path])) for file in files
     )
     return 100 * right / sum(map(len, held_out.values()))
 

@@ -11,17 +11,19 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from regiontag.library.adding import add_paths
+import safetensors.numpy
 
 from benchmarks.datasets import DATA
 from benchmarks.whole_process import REGIONTAG, timed
 from regiontag import Collection
-from regiontag_core.store import layout
-from regiontag_core.store.base import fanned, pack_arrays
+from regiontag.actions.add import add_paths
+from regiontag_core import layout
+from regiontag_core.arrays import to_safetensors
+from regiontag_core.store.packs import Pack
 
 #: More than the keypoint index takes from a photo, so the index is as large as for camera photos.
 KEYPOINTS = 600
-ITEMS_A_TOPIC = 100
+ITEMS_A_TOPIC, ITEMS_A_PACK = 100, 16
 REAL_PHOTOS = DATA / "buildings" / "tagged"
 
 
@@ -64,26 +66,26 @@ def _plant_descriptors(location: Path, photos: Path, names: list[str], topics: n
     random = np.random.default_rng(2)
     with Collection(location) as collection:
         collection.add(REAL_PHOTOS)
-        library, _ = collection.open()
-        store, real = library.store, list(library.files.paths_of)
-        add_paths(library, [str(photos)], None, False, lambda _: None)
+        catalogue = collection.open()
+        packs, real = catalogue.packs, catalogue.files.items()
+        add_paths(catalogue, lambda _: None, [str(photos)], None, False, (), ())
     geometries, embeddings = (
-        [store.get_arrays(fanned(layout.descriptors(cue), item)) for item in real]
+        [safetensors.numpy.load(packs.read(layout.descriptor(cue), item)) for item in real]
         for cue in ("geometry", "embedding")
     )
+    items, pack = {file.path: file.item for file in catalogue.files.under()}, Pack()
     pool = {name: np.concatenate([each[name] for each in geometries]) for name in ("descriptors", "frames")}
     shape = embeddings[0]["tokens"].shape
     centres = random.normal(0, 25, (topics.max() + 1, *shape)).astype(np.float32)
     for number, (name, topic) in enumerate(zip(names, topics, strict=True)):
-        item, like = library.files.media[str(photos / name)].item, number % len(real)
+        item, like = items[str(photos / name)], number % len(real)
         drawn = {key: rows[random.integers(0, len(rows), KEYPOINTS)] for key, rows in pool.items()}
         tokens = (
             (centres[topic] + 20 * random.standard_normal(shape, np.float32)).clip(-127, 127).astype(np.int8)
         )
-        store.put(fanned(layout.descriptors("geometry"), item), pack_arrays(geometries[like] | drawn))
-        store.put(
-            fanned(layout.descriptors("embedding"), item), pack_arrays(embeddings[like] | {"tokens": tokens})
-        )
-        preview = location / fanned(layout.PREVIEWS, item)
-        preview.parent.mkdir(exist_ok=True)
-        os.link(location / fanned(layout.PREVIEWS, real[like]), preview)
+        pack.add(layout.descriptor("geometry"), item, to_safetensors(geometries[like] | drawn))
+        pack.add(layout.descriptor("embedding"), item, to_safetensors(embeddings[like] | {"tokens": tokens}))
+        pack.add(layout.PREVIEW, item, (photos / name).read_bytes())
+        if (number + 1) % ITEMS_A_PACK == 0 or number + 1 == len(names):
+            packs.write(pack)
+            pack = Pack()

@@ -1,5 +1,6 @@
-"""A page of the review grid in a large collection against a small one, and HTTP search against Python's.
+"""The review grid and the quick commands in a large collection against a small one.
 
+HTTP search is set against Python's.
 Both sides of each ratio take turns in one run, and each figure is a median. The grid's collections have
 made-up file records and scores: ten tags, and two proposals a photo. The search runs on two copies of one
 collection, with one process each, and no query is asked twice.
@@ -21,36 +22,33 @@ import httpx
 from benchmarks.datasets import labelled
 from benchmarks.serving import served
 from benchmarks.synthetic import REAL_PHOTOS, synthetic_collection
+from benchmarks.whole_process import REGIONTAG, timed
 from regiontag import Collection, Decision
-from regiontag.catalogue.roots import Roots
 from regiontag.catalogue.rows import File
-from regiontag_core.store import layout
-from regiontag_orchestrator.manifest import Finish, Manifest
-from regiontag_workers.task import output_key
+from regiontag_core.answers import Answer, Neighbour, Proposal, Scored, publish
+from regiontag_core.ids import digest, new_stamp
 
 TAGS = [f"tag {number}" for number in range(10)]
-SMALL, RECORDS_A_RESULT, PAGES, HITS, WARM_UPS = 1000, 1000, 40, 48, 2
+SMALL, PAGES, TURNS, HITS, WARM_UPS = 100, 40, 9, 48, 2
+#: So many proposals a page are asked for, since the small collection has twenty a tag.
+PAGE = 5
 
 
-def plant_proposals(collection: Collection, folder: Path, count: int) -> None:
-    """Fills the collection as if `annotate` had run on that many photos."""
-    library, work = collection.open(create=True)
-    draw, items = random.Random(0), [layout.digest(number) for number in range(count)]
-    roots = Roots(library.catalogue)
-    roots.map("photos", str(folder))
-    files = {f"photos/{item}.jpg": list(File(item, "photo", 1, 0)) for item in items}
-    library.write({**roots.changes, "files": files})
-    results = []
-    for first in range(0, count, RECORDS_A_RESULT):
-        records = {}
-        for item in items[first : first + RECORDS_A_RESULT]:
-            near = [[other, other, 0.5] for other in draw.sample(items, 4)]
-            tags = [[tag, round(draw.random(), 6), "embedding", near] for tag in draw.sample(TAGS, 2)]
-            records[item] = {"subject": item, "tags": tags, "hits": near, "teaches": draw.random()}
-        results.append(layout.digest(first))
-        library.store.put_json(output_key("reduce", results[-1]), records)
-    job = work.jobs.submit(Manifest("annotate", "auto", "sift", work.inputs.of_items(items)))
-    work.jobs.finish(job, Finish(results))
+def plant_proposals(collection: Collection, count: int) -> None:
+    """Fills the collection as if `annotate` had run on that many photos, of which the buildings are real."""
+    collection.annotate(REAL_PHOTOS, method="texture-only")
+    catalogue, draw, stamp = collection.open(), random.Random(0), new_stamp()
+    (root,), made_up = (
+        catalogue.roots().places,
+        [digest(number) for number in range(count - catalogue.files.count())],
+    )
+    catalogue.write(File(root, f"{item}.jpg", item, "photo", 1, 0) for item in made_up)
+    items, rows = catalogue.files.items(), []
+    for item in items:
+        near = [Neighbour(other, 0.5, other) for other in draw.sample(items, 4)]
+        tags = [Proposal(tag, round(draw.random(), 6), "embedding", near) for tag in draw.sample(TAGS, 2)]
+        rows.append(Scored(stamp, "planted", "auto", Answer(item, item, 0, near, tags, draw.random())))
+    publish(catalogue.store, rows, stamp)
 
 
 @contextlib.contextmanager
@@ -79,7 +77,7 @@ def report(name: str, pairs: Sequence[Sequence[float]]) -> None:
 class Grid:
     def __init__(self, stack: contextlib.ExitStack, folder: Path, count: int) -> None:
         self._collection = stack.enter_context(Collection(folder / "collection", broker=""))
-        plant_proposals(self._collection, folder, count)
+        plant_proposals(self._collection, count)
         self._ask = stack.enter_context(api(folder / "collection"))
         self.opening = seconds(self._page, TAGS[0])
 
@@ -95,11 +93,19 @@ class Grid:
         self._collection.decide([Decision(best, tag, True)])
         return seconds(self._page, tag)
 
+    def decision_and_next_page(self, tag: str) -> float:
+        """Each starts re-scoring 0.6 s later unless another follows, so this comes last."""
+        decisions = [{"id": self._page(tag)[0]["id"], "tag": tag, "accepted": True}]
+        return seconds(lambda: (self._ask("POST", "decisions", json=decisions), self._page(tag)))
+
+    def command(self, *arguments: object) -> float:
+        return timed(*REGIONTAG, *arguments, "--collection", self._collection.location).seconds
+
     def _page(self, tag: str, after: dict[str, Any] | None = None) -> list[dict[str, Any]]:
         """What the page asks for, less the previews, which would cost both sides the same."""
         self._ask("GET", "proposals/tags")
-        items = self._ask("GET", "proposals", params={"tag": tag, **(after or {})})["items"]
-        assert len(items) == 60
+        items = self._ask("GET", "proposals", params={"tag": tag, "limit": PAGE, **(after or {})})["items"]
+        assert items
         return items
 
 
@@ -107,10 +113,18 @@ def measure_grid(folder: Path, large: int) -> None:
     print(f"| Grid | {SMALL:,} items, ms | {large:,} items, ms | Ratio |\n|---|---:|---:|---:|")
     with contextlib.ExitStack() as stack:
         grids = [Grid(stack, folder / name, count) for name, count in (("small", SMALL), ("large", large))]
-        for page in (Grid.first_page, Grid.middle_page, Grid.page_after_a_decision):
+        report("Reading new scores, once", [[grid.opening for grid in grids]])
+        photo = min(REAL_PHOTOS.iterdir())
+        for command in (("accept", photo, "--tag", "word"), ("status",), ("jobs",), ("list", photo)):
+            report(f"`{command[0]}`", [[grid.command(*command) for grid in grids] for _ in range(TURNS)])
+        for page in (
+            Grid.first_page,
+            Grid.middle_page,
+            Grid.page_after_a_decision,
+            Grid.decision_and_next_page,
+        ):
             times = [[page(grid, TAGS[turn % len(TAGS)]) for grid in grids] for turn in range(PAGES)]
             report(page.__name__.replace("_", " ").capitalize(), times)
-        report("Reading new scores, once", [[grid.opening for grid in grids]])
 
 
 def measure_search(folder: Path, items: int, queries: int) -> None:

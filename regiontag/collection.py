@@ -38,7 +38,6 @@ from regiontag_core.inputs import Box
 from regiontag_core.methods import DEFAULT_METHOD, WEAKEST, find_method
 from regiontag_core.sources import absolute
 from regiontag_core.store.log import GRACE_SECONDS
-from regiontag_core.store.opening import NoCollection
 from regiontag_orchestrator.manifest import JobKind, Progress, Request
 
 if TYPE_CHECKING:
@@ -238,20 +237,8 @@ class Collection:
         """
         from regiontag.actions.explain import explain
 
-        try:
-            catalogue = self.open()
-        except NoCollection:
-            if tag is not None:
-                raise
-            catalogue = None
-        return explain(
-            catalogue,
-            [absolute(each) for each in (picture, other) if each is not None],
-            method,
-            keypoints,
-            tag,
-            at,
-        )
+        paths = [absolute(each) for each in (picture, other) if each is not None]
+        return explain(self.open, paths, method, keypoints, tag, at)
 
     def evaluate(
         self,

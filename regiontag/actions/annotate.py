@@ -103,7 +103,9 @@ def annotations(
             subject.end,
         )
 
-    for _, subjects in catalogue.subjects(file for file in files if file.lead in items):
+    # A Live Photo's clip is not listed beside its photo.
+    listed = (file for file in files if file.lead in items and not file.is_live_clip)
+    for _, subjects in catalogue.subjects(listed):
         own = [annotation(subject, *answers[subject.id]) for subject in subjects if subject.id in answers]
         summary = None if subjects[0].start is None else _video_tags(own)
         records += own if summary is None else [replace(shot, video_tags=summary) for shot in own]

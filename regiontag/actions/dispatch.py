@@ -122,7 +122,8 @@ class Dispatcher:
         return self.drive(manifest)
 
     def _put_lists(self, lists: dict[str, bytes]) -> None:
-        for key in lists.keys() - set(self._store.keys(LISTS)):
+        sizes = {each.key: each.size for each in self._store.objects(LISTS)}
+        for key in (key for key in lists if sizes.get(key) != len(lists[key])):
             self._store.put(key, lists[key])
 
     def _hand_over(self, manifest: Manifest, lists: dict[str, bytes]) -> None:

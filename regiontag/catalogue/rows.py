@@ -76,6 +76,10 @@ class File(NamedTuple):
         return self.lead != self.item
 
     @property
+    def is_live_clip(self) -> bool:
+        return self.is_companion and self.kind == "video"
+
+    @property
     def own_tags(self) -> list[str]:
         """Those that are not for its copies. A proposal that was exported into it is still only that."""
         return [*self.history.own, *self.folders]

@@ -5,13 +5,12 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TextIO
 
-from regiontag_core.store.layout import digest
-
 from regiontag.tagfiles.cells import EXIFTOOL_SEPARATOR, spreadsheet_safe
 from regiontag.tagfiles.columns import EXIFTOOL_HEADER
 from regiontag.tagfiles.fields import KeywordEdit, KeywordFields
 from regiontag.tagfiles.iptc import Iptc
 from regiontag.tagfiles.keywords import Embedded
+from regiontag_core.ids import digest
 from regiontag_core.tag_names import apart_from, tag_key
 
 _FURTHER_COLUMNS = ["IPTC:Keywords", "IPTC:CodedCharacterSet", "EXIF:XPKeywords", "XMP-xmpMM:InstanceID"]

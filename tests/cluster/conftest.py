@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.rig import Cluster, Rig, wait_for
-from regiontag_core.store.opening import open_store
+from tests import stored
 
 
 class Photos:
@@ -87,9 +87,8 @@ def same_snapshot(undisturbed):
     """Gives a new collection what the undisturbed one learnt. It would learn from its usable photos only."""
 
     def copy(location):
-        source, target = open_store(str(undisturbed[0]))[0], open_store(str(location), create=True)[0]
-        for key in (*source.keys("snapshots"), *source.keys("learnt")):
-            target.put(key, source.get(key))
+        for kind in ("snapshot", "learnt"):
+            stored.copy(undisturbed[0], location, kind)
         return str(location)
 
     return copy

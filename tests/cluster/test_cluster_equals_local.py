@@ -6,17 +6,19 @@ import shutil
 
 import pytest
 from PIL import Image, ImageOps
-from regiontag_core.store.inputs import Input
 
 from benchmarks.rig import Cluster, wait_for
 from regiontag import Collection
+from regiontag_core.inputs import Input
 from regiontag_core.media.identity import content_id
-from regiontag_core.store import layout, s3
-from regiontag_core.store.base import fanned
+from regiontag_core.sources import registration
+from regiontag_core.store import s3
 from regiontag_core.store.opening import open_store
 from regiontag_core.user_cache import cache_folder
 from regiontag_orchestrator.cluster import ClusterExecutor
-from regiontag_workers.task import Task
+from regiontag_orchestrator.references import put_list
+from regiontag_workers.task import ExtractTask, Original
+from tests import stored
 
 
 @pytest.fixture(scope="module")
@@ -107,7 +109,7 @@ def test_a_shared_mount_is_read_in_place(cluster, photos, expected):
     annotate = cluster.start(*photos.annotate())
     assert annotate.records() == expected
     assert "Uploading" not in annotate.log
-    assert not list(open_store(cluster.collection)[0].keys(layout.ORIGINALS))
+    assert not stored.entries(cluster.collection, "original")
 
 
 def test_a_registered_prefix_is_read_in_place(cluster, photos, expected, tmp_path):
@@ -123,7 +125,7 @@ def test_a_registered_prefix_is_read_in_place(cluster, photos, expected, tmp_pat
     found = cluster.records("annotate", source, "--tags", table, "--method", "texture-only", "--top", 2)
 
     assert json.dumps(found) == json.dumps(expected).replace(str(photos.folder), source)
-    assert not list(open_store(cluster.collection)[0].keys(layout.ORIGINALS))
+    assert not stored.entries(cluster.collection, "original")
 
 
 def test_a_message_cannot_name_a_file_outside_the_store_and_the_sources(cluster, photos, faults, tmp_path):
@@ -138,11 +140,11 @@ def test_a_message_cannot_name_a_file_outside_the_store_and_the_sources(cluster,
     s3.client().fput_object(bucket, "private/photo.jpg", str(private / "photo.jpg"))
     (cluster.folder / "mount" / "link").symlink_to(private)
     for source in (str(photos.folder), f"s3://{bucket}/public", str(tmp_path)):
-        store.put_json(layout.source(source), source)
+        store.put_json(registration(source), source)
 
-    def extraction(source, relative):
-        page = layout.put_list(store, [Input(item, False, 0, source, relative)])
-        return Task("extract", [item], {"cues": ["texture"]}, {"page": page})
+    def extraction(source, relative, page=None):
+        page = page or put_list(store, [Input(item, False, 0, source, relative)])
+        return ExtractTask(folder="packs", originals=[Original(item, page, None)], cues=("texture",))
 
     def outcome(task, collection=cluster.collection):
         executor = ClusterExecutor(cluster.broker, collection, "job", "batch")
@@ -159,9 +161,9 @@ def test_a_message_cannot_name_a_file_outside_the_store_and_the_sources(cluster,
     # Registered in the store, but no worker was started with it.
     assert "may not read the source" in outcome(extraction(str(tmp_path), "private/photo.jpg"))
     assert "may not read the collection" in outcome(extraction(None, ""), str(private / "collection"))
-    assert "not a key" in outcome(Task("extract", [item], {"cues": ["texture"]}, {"page": "../../private"}))
+    assert "not a key" in outcome(extraction(None, "", "../../private"))
     assert not faults.decoders(private / "photo.jpg")
-    assert not store.exists(fanned(layout.PREVIEWS, item))
+    assert not stored.entries(cluster.collection, "preview")
 
     assert "'state': 'done'" in outcome(extraction(str(photos.folder), photos.all[0].name))
-    assert store.exists(fanned(layout.PREVIEWS, item))
+    assert stored.entries(cluster.collection, "preview")

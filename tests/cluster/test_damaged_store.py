@@ -8,18 +8,10 @@ import pytest
 
 from regiontag import Collection
 from regiontag_core.errors import RegiontagError
+from tests import stored
 
-#: What is truncated, and what is deleted so that the next job has to read it.
-READ_AGAIN = {
-    "descriptors": ["index", "matches", "results"],
-    "index": ["matches", "results"],
-    "learnt": ["matches", "results"],
-    "snapshots": [],
-    "lists": ["matches", "results"],
-    "matches": ["results"],
-    "results": [],
-    "jobs": [],
-}
+#: The kind that is damaged, and those that are lost so that the next job has to read it.
+READ_AGAIN = {"descriptor": ["shard", "match"], "shard": ["match"], "learnt": ["match"], "match": []}
 
 
 def truncate(folder):
@@ -37,21 +29,36 @@ def store(undisturbed, local):
 
 
 @pytest.mark.parametrize("kind", READ_AGAIN)
-def test_what_is_derived_is_made_again(kind, store, local, photos, expected):
-    truncate(store / kind)
-    for folder in READ_AGAIN[kind]:
-        shutil.rmtree(store / folder)
-    # `results` reads the finished job's own objects, where `annotate` would write them anew.
-    command = ("results", "--format", "jsonl") if kind == "results" else photos.annotate()
-    assert local.start(*command).records() == expected
-
-
-def test_a_truncated_list_stops_a_retry_and_the_command_mends_it(store, local, photos, expected):
-    truncate(store / "lists")
-    retry = local.start("retry")
-    assert not retry.output(code=1)
-    assert "the stored object lists/" in retry.log
+def test_a_damaged_part_is_made_again(kind, store, local, photos, expected):
+    for other in READ_AGAIN[kind]:
+        stored.lose(store, other)
+    shutil.rmtree(store / "results")
+    stored.damage(store, kind)
     assert local.start(*photos.annotate()).records() == expected
+
+
+@pytest.mark.parametrize("folder", ["packs", "results", "jobs", "proposals"])
+def test_a_truncated_object_is_made_again(folder, store, local, photos, expected):
+    truncate(store / folder)
+    # `results` reads the finished job's own objects, where `annotate` would write them anew.
+    command = ("results", "--format", "jsonl") if folder == "results" else photos.annotate()
+    assert local.start(*command).records() == expected
+    assert [each.path for each in Collection(store).proposals()] == [each["path"] for each in expected]
+
+
+def test_export_starts_no_job_for_damaged_proposals(store, local):
+    truncate(store / "proposals")
+    jobs, export = local.records("jobs"), local.start("export", "--proposed", "--format", "jsonl")
+    assert not any(record["proposed"] for record in export.records()) and "damaged" in export.log
+    assert local.records("jobs") == jobs
+
+
+def test_a_retry_mends_a_truncated_list(cluster, photos, expected):
+    cluster.environment["REGIONTAG_COLLECTION"] = str(store := cluster.folder / "collection")
+    cluster.run(*photos.annotate(), "--detach")
+    truncate(store / "lists")
+    cluster.worker()
+    assert cluster.records("retry") == expected
 
 
 def test_a_truncated_catalogue_is_an_error(store, photos):
@@ -65,13 +72,13 @@ def test_a_truncated_original_is_named_and_uploaded_again(cluster, photos, expec
     cluster.environment["REGIONTAG_COLLECTION"] = same_snapshot(store)
     job = cluster.run(*photos.annotate(), "--detach").strip()
     photo = photos.untagged[0]
-    (copy,) = [path for path in store.glob("originals/*/*") if path.read_bytes() == photo.read_bytes()]
-    copy.write_bytes(photo.read_bytes()[:-2000])
+    stored.damage(store, "original", Collection(store).entries(photo)[0].id)
     cluster.worker()
-
     retry = cluster.start("retry", job, "--strict")
     retry.output(code=1)
-    assert f"{photo}: cannot be read: its copy in the store was damaged" in retry.log
+    assert (
+        f"{photo}: cannot be read: its copy is not in the store" in retry.log and "1 file could" in retry.log
+    )
     assert cluster.start(*photos.annotate()).records() == expected
 
 

@@ -64,6 +64,6 @@ def test_messages_are_plain_json_and_may_be_delivered_twice(cluster, photos, fau
 
     assert annotate.records() == expected
     twice = [photo for photo in photos.all if len(faults.decoders(photo)) == 2]
-    assert len(twice) == len(json.loads(base64.b64decode(second["body"]))[0][2]["ids"])
+    assert len(twice) == len(json.loads(json.loads(base64.b64decode(second["body"]))[0][3])["originals"])
     assert all(json.loads(line)["level"] for line in worker.log.splitlines())
     assert cluster.redis.secret not in worker.log and cluster.minio.secret not in worker.log

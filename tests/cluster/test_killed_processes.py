@@ -86,12 +86,19 @@ def test_ctrl_c_and_kill_leave_no_process_behind_and_lose_nothing(local, photos,
         assert children
         return annotate
 
-    first = interrupted(photos.untagged[2], signal.SIGINT)
+    # Fifteen photos make two tasks, the untagged ones first. A task stores all its work or none.
+    first = interrupted(photos.untagged[0], signal.SIGINT)
     first.output(code=130)
     assert "Finished work is kept" in first.log
-    later = [photo for photo in photos.all if not faults.decoders(photo)][-1]
-    interrupted(later, signal.SIGKILL)
+    interrupted(photos.all[0], signal.SIGKILL)
 
     assert local.start(*photos.annotate()).records() == expected
-    again = {photo for photo in photos.all if len(faults.decoders(photo)) > 1}
-    assert again == {photos.untagged[2], later}
+    assert [len(faults.decoders(photo)) for photo in (photos.all[0], *photos.untagged)] == [
+        2,
+        2,
+        1,
+        1,
+        1,
+        1,
+        1,
+    ]

@@ -9,9 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.datasets import labelled
-from regiontag_core import model
 from regiontag_core.cues.embedding import EMBEDDING
 from regiontag_core.errors import ModelUnavailable
+from regiontag_core.models.base import WEIGHTS
+from regiontag_core.models.pinned import DINOV2
 from regiontag_core.vision.dinov2 import PATCH_BUDGET, cut_patches, patch_grid, position_mix
 from regiontag_core.vision.dinov2_graph import quantise_columns
 from regiontag_core.vision.embedding_vectors import CONTENT, to_unit
@@ -101,29 +102,27 @@ def empty_cache(tmp_path, monkeypatch):
 
 
 def test_missing_or_wrong_weights_are_refused_with_the_alternatives(empty_cache):
-    with pytest.raises(ModelUnavailable, match=r"cannot be read.*region-dependent.*gabor-regions"):
-        model.model_file()
-    (empty_cache / model.WEIGHTS).write_bytes(b"other weights")
+    with pytest.raises(ModelUnavailable, match=r"cannot be read.*region-dependent.*significant-regions"):
+        DINOV2.file()
+    (empty_cache / WEIGHTS).write_bytes(b"other weights")
     with pytest.raises(ModelUnavailable, match="SHA-256"):
-        model.model_file()
-    assert model.cached_model() is None
+        DINOV2.file()
+    assert not DINOV2.path.exists()
 
 
 def test_an_installed_model_needs_no_weights(empty_cache):
-    model.install_model(b"built elsewhere")
-    assert model.model_file().read_bytes() == b"built elsewhere"
-    assert list(model.cached_model().parent.iterdir()) == [model.cached_model()]
+    DINOV2.install(b"built elsewhere")
+    assert DINOV2.file().read_bytes() == b"built elsewhere"
+    assert list(DINOV2.path.parent.iterdir()) == [DINOV2.path]
 
 
 def test_a_failed_download_is_explained_and_importing_is_light(tmp_path):
     script = (
-        "import sys, regiontag_core.model as model;"
-        "print({'numpy', 'onnx', 'onnxruntime', 'huggingface_hub'} & set(sys.modules)); model.model_file()"
+        "import sys; from regiontag_core.models.pinned import DINOV2;"
+        "print({'numpy', 'onnx', 'onnxruntime', 'huggingface_hub'} & set(sys.modules)); DINOV2.file()"
     )
     folders = {"REGIONTAG_CACHE": str(tmp_path), "HF_HUB_CACHE": str(tmp_path), "REGIONTAG_MODEL_DIR": ""}
     environment = os.environ | folders | {"HF_HUB_OFFLINE": "1"}
     result = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
     assert result.stdout.strip() == "set()"
-    assert (
-        "ModelUnavailable: The method auto needs the DINOv2 model, but the download failed" in result.stderr
-    )
+    assert "ModelUnavailable: The method needs the DINOv2 model, but the download failed" in result.stderr

@@ -6,6 +6,7 @@ import pytest
 from PIL import Image
 from skimage import data as samples
 
+from regiontag_core.arrays import best
 from regiontag_core.cues.geometry import GEOMETRY, pack, strength, unpack
 from regiontag_core.vision.picture import Picture
 
@@ -118,14 +119,19 @@ def test_blank_pictures_match_nothing(original):
         assert not GEOMETRY.compare(red, other).any()
 
 
+def shortlist(scanned):
+    rows = best(scanned, GEOMETRY.depth)
+    return rows[: GEOMETRY.shortlist(scanned[rows], len(scanned))]
+
+
 def test_shortlist_takes_what_stands_out():
     scanned = np.full(1000, 2, np.float32)
-    assert GEOMETRY.shortlist(scanned).tolist() == []
+    assert shortlist(scanned).tolist() == []
     scanned[[5, 7]] = 7, 40
-    assert GEOMETRY.shortlist(scanned).tolist() == [7, 5]
-    assert GEOMETRY.shortlist(np.maximum(scanned, 6)).tolist() == [7]  # clutter hides the weaker one
-    assert len(GEOMETRY.shortlist(np.full(1000, 90, np.float32))) == 20  # a long burst is not noise
-    assert GEOMETRY.shortlist(np.zeros(1, np.float32)).tolist() == [0]
+    assert shortlist(scanned).tolist() == [7, 5]
+    assert shortlist(np.maximum(scanned, 6)).tolist() == [7]  # clutter hides the weaker one
+    assert len(shortlist(np.full(1000, 90, np.float32))) == 20  # a long burst is not noise
+    assert shortlist(np.zeros(1, np.float32)).tolist() == [0]
 
 
 def test_a_busy_square_photo_stays_under_120_kb():
@@ -144,5 +150,5 @@ def test_a_phone_shot_finds_its_cover(data):
     )
     learnt = GEOMETRY.learn(covers, len(covers))
     scanned = GEOMETRY.scan([GEOMETRY.probe(shot, learnt)], GEOMETRY.index(covers, learnt), learnt)[0]
-    assert GEOMETRY.shortlist(scanned)[0] == 2
+    assert shortlist(scanned)[0] == 2
     assert np.flatnonzero([GEOMETRY.compare(shot, cover)[0, 0] for cover in covers]).tolist() == [2]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from skimage import data as samples
 
 from regiontag_core.cues import load_cue
-from regiontag_core.cues.keypoints import SIFT_MASKED, SIFT_WHOLE, best_first
+from regiontag_core.cues.keypoints import SIFT_MASKED, SIFT_WHOLE
 from regiontag_core.vision.picture import Picture
 
 NAMES = ["sift-masked", "sift-whole", "surf-masked", "surf-whole"]
@@ -35,11 +35,6 @@ def test_the_second_row_is_the_swapped_pair(first, second):
     assert (result[:, 1] <= min(len(first), len(second))).all()
 
 
-def test_best_first_gives_a_tie_to_the_lower_index():
-    assert best_first(np.array([1.0, 3, 1, 1, 2]), 3).tolist() == [1, 4, 0]
-    assert best_first(np.array([]), 3).tolist() == []
-
-
 @pytest.mark.parametrize("name", NAMES)
 def test_a_crop_finds_its_photo(name):
     cue = load_cue(name)
@@ -49,7 +44,7 @@ def test_a_crop_finds_its_photo(name):
     query = cue.describe(Picture(photos[1][16:, 16:].copy()))
     learnt = cue.learn(described, 4)
     scanned = cue.scan([cue.probe(query, learnt)], cue.index(described, learnt), learnt)[0]
-    assert cue.shortlist(scanned)[0] == 1
+    assert scanned.argmax() == 1
     coffee, astronaut, *nothing = (cue.compare(query, other)[0, 0] for other in described)
     assert coffee < 0.1 < 0.3 < astronaut
     assert nothing == [0, 0]

@@ -5,6 +5,7 @@ import socket
 import pytest
 
 from deploy.services import Redis, free_port
+from regiontag.actions.opening import open_collection
 from regiontag_core.errors import RegiontagError
 from regiontag_orchestrator.cluster import ClusterExecutor
 from regiontag_orchestrator.coordinator import Coordinator
@@ -52,11 +53,11 @@ def test_a_taken_port_is_a_clear_error(url, taken_port, tmp_path):
     said = run("flower", "--port", taken_port, cwd=tmp_path, env={"REGIONTAG_BROKER": url}, code=1).stderr
     assert f"cannot serve Flower on 127.0.0.1:{taken_port}" in said
     with pytest.raises(RegiontagError, match="cannot serve metrics"):
-        serve_metrics(Coordinator([], url, None), "127.0.0.1", taken_port)
+        serve_metrics(Coordinator([], open_collection, url, None), "127.0.0.1", taken_port)
 
 
 def test_an_outage_is_not_reported_as_an_empty_queue(server, url):
-    serve_metrics(Coordinator([], url, None), "127.0.0.1", port := free_port())
+    serve_metrics(Coordinator([], open_collection, url, None), "127.0.0.1", port := free_port())
     before = scrape(port)
     assert (before["regiontag_broker_up"], before['regiontag_queue_depth{queue="search"}']) == (1, 0)
     server.kill()
@@ -89,7 +90,7 @@ def test_the_autoscaler_doubles_the_workers_of_a_busy_job(checkout, url):
         int(each["value"]) for each in container["env"] if each["name"] == "REGIONTAG_CONCURRENCY"
     )
     triggers = [trigger["metadata"] for trigger in found["ScaledObject", "worker"]["spec"]["triggers"]]
-    serve_metrics(Coordinator([], url, None), "127.0.0.1", port := free_port())
+    serve_metrics(Coordinator([], open_collection, url, None), "127.0.0.1", port := free_port())
     assert {trigger["valueLocation"] for trigger in triggers} == {
         name for name in scrape(port) if name.startswith("regiontag_queue_depth")
     }

@@ -12,6 +12,7 @@ from PIL import Image, ImageDraw, ImageFont
 from benchmarks import lookalikes
 from benchmarks.lookalikes import Turn, cropped, page, scaled
 from regiontag import Collection
+from tests import stored
 from tests.support import records, run
 
 TURNS = {
@@ -187,7 +188,7 @@ def test_an_unplugged_drive_is_named(collection, twins, tmp_path):
     assert "No duplicates" not in said and f"{twins / 'a.bmp'}: not compared: it is missing" in said
 
     (tmp_path / "unplugged").rename(twins)
-    shutil.rmtree(Path(collection.location) / "previews")  # Those are made again from the files.
+    stored.lose(collection.location, "preview")  # Those are made again from the files.
     (group,) = collection.duplicates()
     assert {Path(file.path).name: file.width for file in group} == {
         "a.bmp": 384,

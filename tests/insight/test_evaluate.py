@@ -9,7 +9,7 @@ import pytest
 from sklearn.metrics import average_precision_score
 
 from regiontag import Collection, RegiontagError
-from regiontag.actions.evaluate import running
+from regiontag.actions.evaluate import trials
 from tests.support import run
 
 METHOD = "texture-only"
@@ -46,7 +46,7 @@ def class_of(path):
 
 
 def test_search_figures_are_those_of_the_search_command(tagged, monkeypatch):
-    monkeypatch.setattr(running, "_HITS_HELD_AT_ONCE", 40)
+    monkeypatch.setattr(trials, "_HITS_HELD_AT_ONCE", 40)
     scores = tagged.evaluate(methods=METHOD, task="search", at=2).methods[0].search
     marks = [
         [class_of(hit.path) == class_of(each.query) for hit in each.results]

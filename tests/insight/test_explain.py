@@ -11,7 +11,7 @@ from hypothesis.strategies import integers
 from PIL import Image
 
 from regiontag import RegiontagError
-from regiontag.actions.explain.layers import outline_areas, pair_layers
+from regiontag.actions.explain.layers import outline_areas
 from tests.support import run
 
 METHOD = "region-dependent"
@@ -46,10 +46,13 @@ def test_lines_join_a_picture_to_the_same_places_in_its_crop(collection, library
 
 def test_a_score_is_the_collections_once_it_has_learnt(collection, library):
     collection.add(library / "tagged", method="significant-regions")
-    store, (first, second, *_) = collection.open()[0].store, collection.entries()
-    assert "texture and regions are scaled by these two" in pair_layers(store, first.id, second.id).notes[0]
+    first, second, *_ = collection.entries()
+    assert (
+        "texture and regions are scaled by these two"
+        in collection.explain(first.path, second.path).pairs[0].notes[0]
+    )
     hit = collection.similar(first.id, method="significant-regions")[0].results[0]
-    layers = json.loads(json.dumps(pair_layers(store, first.id, hit.picture).to_json()))
+    layers = json.loads(json.dumps(collection.explain(first.path, hit.path).pairs[0].to_json()))
     assert layers["links"]["regions"]["score"] == pytest.approx(hit.score, abs=1e-5)
     assert layers["links"]["regions"]["lines"][0][:2] in [
         each["anchor"] for each in layers["query"]["regions"]

@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from regiontag_workers.scanning import best
 
+from regiontag_core.arrays import best
 from regiontag_core.learning import paper
 
 

@@ -1,15 +1,19 @@
 """Jobs through the Python API and real local processes."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors.numpy
 from PIL import Image
 
 from regiontag import Collection, RegiontagError
+from regiontag_core import layout
 from regiontag_core.methods import METHODS
-from regiontag_orchestrator import indexing, matching
+from regiontag_orchestrator import matching, references
+from tests import stored
 
 PAPER = {"method": "region-dependent"}
 
@@ -22,12 +26,9 @@ def kind(record):
     return name(record).partition("-")[0]
 
 
-def stamps(collection, folder):
-    return {
-        path: path.stat().st_mtime_ns
-        for path in Path(collection.location, folder).rglob("*")
-        if path.is_file()
-    }
+def kept(collection, *kinds):
+    """With their places, so that one that is made again differs."""
+    return {each for kind in kinds for each in stored.entries(collection.location, kind)}
 
 
 def test_every_method_tags_and_searches(collection, library):
@@ -47,25 +48,35 @@ def test_every_method_tags_and_searches(collection, library):
         assert "dinosaur-0.jpg" not in map(name, found.results)
 
 
-def test_a_second_run_does_nothing_and_new_photos_cost_only_their_own_work(collection, library, stages, data):
-    first = collection.annotate(library, tags=library / "tags.csv", **PAPER)
+@pytest.mark.parametrize("method", ["auto", "region-dependent"])
+def test_a_second_run_does_nothing_and_new_photos_cost_only_their_own_work(
+    collection, library, stages, data, method
+):
+    first = collection.annotate(library, tags=library / "tags.csv", method=method)
     stages.clear()
-    assert collection.annotate(library, tags=library / "tags.csv", **PAPER) == first and not stages
-    before = stamps(collection, "descriptors") | stamps(collection, "pairs") | stamps(collection, "index")
+    assert collection.annotate(library, tags=library / "tags.csv", method=method) == first and not stages
+    before = kept(collection, "descriptor", "shard")
     for number in range(10):
         shutil.copyfile(data / f"corel1k/tagged/{600 + number}.jpg", library / f"untagged/rose-{number}.jpg")
-    second = collection.annotate(library, **PAPER)
-    after = stamps(collection, "descriptors") | stamps(collection, "pairs") | stamps(collection, "index")
-    assert stages["extract"] == 10 and before.items() <= after.items() and len(after) - len(before) == 3 * 10
+    second = collection.annotate(library, method=method)
+    after = kept(collection, "descriptor", "shard")
+    assert (
+        stages == {"extract": 10, "match": 10, "reduce": 16}
+        and before <= after
+        and len(after - before) == 2 * 10
+    )
     assert [each for each in second if kind(each) != "rose"] == first
 
 
-def test_a_new_tag_on_a_tagged_photo_runs_only_the_reducer(collection, library, stages):
-    collection.annotate(library, tags=library / "tags.csv", **PAPER)
-    collection.accept(library / "tagged/dinosaur-0.jpg", "model")
+@pytest.mark.parametrize(
+    ("method", "run"), [("auto", ["calibrate", "reduce"]), ("region-dependent", ["reduce"])]
+)
+def test_a_new_tag_on_a_tagged_photo_matches_nothing_again(collection, library, stages, method, run):
+    collection.annotate(library, tags=library / "tags.csv", method=method)
+    collection.accept(sorted(library.glob("tagged/dinosaur-*")), "model")
     stages.clear()
-    proposed = {tag.tag for each in collection.annotate(**PAPER) for tag in each.tags}
-    assert "model" in proposed and list(stages) == ["reduce"]
+    proposed = {tag.tag for each in collection.annotate(method=method) for tag in each.tags}
+    assert "model" in proposed and list(stages) == run
 
 
 @pytest.mark.parametrize("method", ["auto", "region-dependent"])
@@ -76,22 +87,54 @@ def test_results_do_not_depend_on_shards_batches_or_the_other_queries(library, t
             return [each for scope in scopes for each in opened.annotate(scope, method=method, top=3)]
 
     together = annotate("whole", library)
-    monkeypatch.setattr(indexing, "SHARD_SIZE", 2)
-    monkeypatch.setattr(matching, "_BATCH", 2)
+    monkeypatch.setattr(references, "SHARD_SIZE", 2)
+    monkeypatch.setattr(matching, "BLOCK", 2)
+    monkeypatch.setattr(matching, "PART_SHARDS", 2)
     assert annotate("split", *sorted((library / "untagged").iterdir())) == together
 
 
-def test_exhaustive_in_parts_equals_one_part_and_a_shortlist_says_so(library, tmp_path, monkeypatch, caplog):
-    caplog.set_level("INFO", "regiontag")
+def test_exhaustive_in_parts_equals_one_part(library, tmp_path, monkeypatch):
+    def search(location):
+        with Collection(tmp_path / location, progress=lambda each: stages.add(each.stage)) as opened:
+            return opened.search(library, within=library, exhaustive=True, **PAPER)
 
-    def search(location, **options):
-        with Collection(tmp_path / location) as opened:
-            return opened.search(library, within=library, **PAPER, **options)
-
+    stages = set()
     whole = search("whole")
+    assert "compare" not in stages
     monkeypatch.setattr(matching, "PART_SIZE", 4)
-    assert search("parts", exhaustive=True) == whole and "shortlist" not in caplog.text
-    assert search("shortlist") == whole and "shortlist only" in caplog.text
+    assert search("parts") == whole and "compare" in stages
+
+
+def test_a_shortlist_compares_fewer_pairs_finds_the_match_and_says_so(
+    collection, data, tmp_path, monkeypatch, caplog
+):
+    """The moments' sample and the shortlist are at most 114 of the 160 references."""
+    caplog.set_level("INFO", "regiontag")
+    photos, method = sorted((data / "corel5k/untagged").iterdir())[:160], {"method": "keypoints-only"}
+    monkeypatch.setitem(METHODS, "keypoints-only", replace(METHODS["keypoints-only"], exhaustive_up_to=100))
+    collection.add(photos, **method)
+    ids = {entry.id: entry.path for entry in collection.entries()}
+    # The highest ids are not in the sample, so only the index can find them.
+    sources = [ids[id] for id in sorted(ids)[-4:]]
+    for number, path in enumerate(sources):
+        Image.open(path).rotate(10).save(tmp_path / f"{number}.png")
+    queries = sorted(tmp_path.glob("*.png"))
+    shortlisted = collection.search(queries, top=1, **method)
+    assert [each.results[0].path for each in shortlisted] == sources and "shortlist only" in caplog.text
+    caplog.clear()
+    assert collection.search(queries, top=1, exhaustive=True, **method) == shortlisted and not caplog.text
+    collection.accept(photos, "any")
+    compared = []
+    for query, exhaustive in zip(queries, (False, True), strict=False):
+        (annotation,) = collection.annotate(query, exhaustive=exhaustive, **method)
+        compared.append(
+            len(
+                safetensors.numpy.load(
+                    collection.open().packs.read(layout.pair_scores("sift-whole", 0), annotation.id)
+                )["others"]
+            )
+        )
+    assert 64 < compared[0] <= 114 and compared[1] == 160
 
 
 def test_bad_files_are_named_and_the_job_goes_on(collection, library, stages):
@@ -241,7 +284,7 @@ def test_gc_deletes_superseded_work_and_changes_no_answer(collection, library, s
     latest = collection.annotate(**PAPER)
     assert collection.gc().objects == 0
     assert collection.gc(grace=0).objects > 0
-    assert len(stamps(collection, "previews")) == 15 and len(collection.jobs()) == 1
+    assert len(kept(collection, "preview")) == 15 and len(collection.jobs()) == 1
     stages.clear()
     assert collection.proposals() == collection.annotate(**PAPER) == latest and not stages
     assert len(collection.decisions()) == 1

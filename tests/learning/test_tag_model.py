@@ -7,7 +7,8 @@ from regiontag_core.learning.labels import Labels
 from regiontag_core.learning.logistic import fit_logistic, sigmoid
 from regiontag_core.learning.neighbourhood import RIDGE, Neighbourhood, neighbourhood
 from regiontag_core.learning.review import choose_for_review
-from regiontag_core.learning.tag_model import DEFAULT_MIN_SCORE, fit_tag_model, propose, teaching_value
+from regiontag_core.learning.tag_model import fit_tag_model, propose, teaching_value
+from regiontag_core.methods import CONFIDENT
 from regiontag_core.vision.embedding_vectors import to_bytes
 
 WIDTH = 1344
@@ -42,7 +43,7 @@ class Library:
         return propose(self.model, self.around(query, matches), self.labels)
 
     def confident(self, query, matches=None):
-        return [each.tag for each in self.propose(query, matches) if each.score >= DEFAULT_MIN_SCORE]
+        return [each.tag for each in self.propose(query, matches) if each.score >= CONFIDENT]
 
     def score(self, tag, query, matches=None):
         return next(each.score for each in self.propose(query, matches) if each.tag == tag)
@@ -136,7 +137,7 @@ def test_a_rejection_counts_for_more_than_a_missing_tag():
     look_alike = to_bytes(query + 0.6 * photo(50, 0))
     missing = Library([*vectors, look_alike], [*tags, ["other"]])
     rejected = Library([*vectors, look_alike], [*tags, []], [[]] * 15 + [["s0"]])
-    assert rejected.score("s0", query) < min(missing.score("s0", query), DEFAULT_MIN_SCORE)
+    assert rejected.score("s0", query) < min(missing.score("s0", query), CONFIDENT)
     assert rejected.confident(photo(0, 98)) == ["s0"]
 
 

@@ -10,6 +10,7 @@ from PIL import Image
 
 from regiontag import Collection, RegiontagError
 from regiontag_core import sources
+from tests import stored
 
 CHEAP = {"method": "texture-only"}
 SIDECAR = """<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
@@ -112,10 +113,12 @@ def test_remove_leaves_nothing_of_the_item_and_spares_the_file(added, library):
     added.annotate(method="region-dependent", include_tagged=True)
     (entry,) = added.entries(photo)
     assert added.remove(photo) == 1 and photo.exists()
-    assert not list(Path(added.location).rglob(f"*{entry.id}*")) and not added.decisions()
-    assert not any(
-        f'"subject":"{entry.id}"' in path.read_text() for path in Path(added.location).glob("results/*/*")
-    )
+    found = [
+        each for folder in ("packs", "results") for _, each in stored.entries(added.location, "", folder)
+    ]
+    assert found and entry.id not in {each.name for each in found} and not added.decisions()
+    (page,) = Path(added.location).glob("proposals/*")
+    assert page.read_text().count('"id":"') == 14 and f'"id":"{entry.id}"' not in page.read_text()
     assert len(added.proposals()) == 14
     (found,) = added.search(photo, method="region-dependent", top=99)
     assert len(found.results) == 14
@@ -168,7 +171,7 @@ def test_a_corrected_table_replaces_only_its_own_tags_and_bad_rows_are_named(add
     assert "line 3" in failure.cause and failure.path.endswith("nowhere.jpg")
     (library / "tags.csv").write_text("path,tags\ntagged/bus-0.jpg,coach\n")
     added.add(library, tags=library / "tags.csv", **CHEAP)
-    assert (tags_of(added)["bus-0.jpg"], tags_of(added)["bus-1.jpg"]) == (["coach", "London"], ["bus"])
+    assert (tags_of(added)["bus-0.jpg"], tags_of(added)["bus-1.jpg"]) == (["coach", "London"], [])
 
 
 def test_folder_names_are_tags_only_on_request(added, library):
@@ -266,3 +269,33 @@ def test_slips_cost_neither_a_photo_nor_the_collection(added, library, monkeypat
         with pytest.raises(RegiontagError):
             slip()
     assert photo.read_bytes() == content and len(added.entries()) == 15
+
+
+def test_a_row_that_is_deleted_takes_its_tag_along_and_one_whose_file_moved_does_not(added, library):
+    table = library / "tags.csv"
+    (library / "tagged/horse-0.jpg").rename(library / "moved.jpg")
+    added.export_sidecars(library / "tagged/bus-1.jpg", write=True)
+    table.write_text(table.read_text().replace("tagged/bus-1.jpg,bus\n", ""))
+    added.add(library, tags=table, **CHEAP)
+    assert [tags_of(added)[name] for name in ("bus-0.jpg", "bus-1.jpg", "moved.jpg")] == [
+        ["bus"],
+        [],
+        ["horse"],
+    ]
+    assert [change.removed for change in added.export_sidecars(library / "tagged/bus-1.jpg")] == [["bus"]]
+
+
+def test_folder_tags_stay_for_as_long_as_the_photo_lies_in_the_folder(collection, library):
+    (rome := library / "Italy/Rome").mkdir(parents=True)
+    for number in range(3):
+        (library / f"tagged/bus-{number}.jpg").rename(rome / f"bus-{number}.jpg")
+    collection.add(library, folder_tags=True, **CHEAP)
+    collection.add(library / "Italy", folder_tags=True, **CHEAP)
+    (rome / "bus-1.jpg").rename(library / "Italy/bus-1.jpg")
+    (rome / "bus-2.jpg").rename(library / "bus-2.jpg")
+    collection.add(library, **CHEAP)
+    assert [tags_of(collection)[f"bus-{number}.jpg"] for number in range(3)] == [
+        ["Italy", "Rome"],
+        ["Italy"],
+        [],
+    ]

@@ -180,7 +180,7 @@ def test_a_tag_that_is_taken_back_here_leaves_the_file_that_an_export_put_it_in(
 
 
 def test_a_proposal_that_was_deleted_in_a_manager_is_not_exported_again(collection, library):
-    collection.annotate(library, tags=library / "tags.csv", top=1, **CHEAP)
+    collection.annotate(library, tags=library / "tags.csv")
     photo = library / "untagged/dinosaur-3.jpg"
     assert changes(collection, paths=photo, proposed=True, write=True) == {
         f"{photo.name}.xmp": (["dinosaur"], [])
@@ -235,7 +235,7 @@ def test_a_shared_sidecar_belongs_to_one_file_for_good(collection, library, data
     shutil.copyfile(data / "videos/bigbuckbunny.mp4", folder / "dinosaur-3.mov")
     Image.open(data / "corel1k/tagged/5.jpg").save(folder / "dinosaur-3.png")
     save(folder / "dinosaur-3.xmp", "2019")
-    collection.annotate(library, tags=library / "tags.csv", top=1, **CHEAP)
+    collection.annotate(library, tags=library / "tags.csv")
     written = changes(collection, paths=folder / "dinosaur-3.jpg", proposed=True, write=True)
     assert written == {"dinosaur-3.xmp": (["dinosaur"], [])}
     for _ in range(2):

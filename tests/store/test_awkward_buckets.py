@@ -7,6 +7,7 @@ import pytest
 
 from regiontag import Collection, RegiontagError
 from regiontag_core.store import s3
+from tests import stored
 from tests.store.servers import administrator, limited_user, slow_line
 
 CHEAP = {"method": "texture-only"}
@@ -61,8 +62,7 @@ def test_an_object_that_becomes_unreadable_after_its_scan_fails_alone(
     for location in locations:
         with Collection(location, processes=1) as collection:
             collection.add(f"{bucket}/photos", **CHEAP)
-    store = Collection(locations[1]).open()[0].store
-    store.delete(list(store.keys("originals")))
+    stored.lose(locations[1], "original")
     use(monkeypatch, keys)
     for location in locations:
         with Collection(location, processes=1) as collection:
@@ -74,6 +74,7 @@ def test_an_object_that_becomes_unreadable_after_its_scan_fails_alone(
 def test_gc_makes_room_in_a_full_bucket(bucket, minio, library):
     with Collection(f"{bucket}/tags", processes=1) as collection:
         collection.annotate(library, tags=library / "tags.csv", **CHEAP)
+        collection.add(library, method="whole-curvelet")
         proposals = collection.proposals()
         administrator(minio).bucket_quota_set(s3.split_url(bucket)[0], 1)
         with pytest.raises(RegiontagError, match="is full"):

@@ -1,5 +1,6 @@
 from regiontag import Collection
 from regiontag_core.store import s3
+from tests import stored
 
 METHOD = {"method": "texture-only"}
 
@@ -10,10 +11,13 @@ def test_a_bucket_has_the_layout_and_the_results_of_a_folder(library, bucket, tm
     for location in (tmp_path / "collection", f"{bucket}/photos"):
         with Collection(location) as collection:
             annotations = collection.annotate(library, tags=library / "tags.csv", **METHOD)
-            store = collection.open()[0].store
-            folders = ("descriptors", "previews", "index", "learnt", "matches", "results")
-            found.append((annotations, {key for folder in folders for key in store.keys(folder)}))
-            assert len(list(store.keys("originals"))) == (15 if str(location).startswith("s3:") else 0)
+            derived = {
+                each[:2]
+                for _, each in stored.entries(location)
+                if each.kind.startswith(("descriptor", "preview", "learnt"))
+            }
+            found.append((annotations, derived))
+            assert len(stored.entries(location, "original")) == (15 if str(location).startswith("s3:") else 0)
     assert len(found[0][0]) == 6 and found[0] == found[1]
     assert caplog.text.count("Files to upload") == 1 and ": 15 (0." in caplog.text
 

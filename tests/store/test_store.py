@@ -5,7 +5,6 @@ import pytest
 
 from deploy.services import free_port
 from regiontag_core.errors import MissingObject, Outage, RegiontagError
-from regiontag_core.store.base import fanned, pack_arrays
 from regiontag_core.store.opening import MARKER, NoCollection, open_store
 
 
@@ -25,12 +24,17 @@ def test_objects_are_written_listed_and_deleted(store):
         store.get("a/two")
 
 
-@pytest.mark.parametrize("count", [4, 1100])
-def test_lacking_is_right_for_few_ids_and_past_one_page_of_a_listing(store, count):
-    names = [f"{number:04x}"[::-1] for number in range(count)]
-    for name in names[2:]:
-        store.put(fanned("things", name), b"")
-    assert store.lacking("things", names) == set(names[:2])
+def test_a_listing_goes_past_its_first_page(store):
+    keys = {f"things/{number:04x}" for number in range(1100)}
+    for key in keys:
+        store.put(key, b"")
+    assert set(store.keys("things")) == keys
+
+
+def test_a_range_is_read_as_far_as_the_object_goes(store):
+    store.put("digits", b"0123456789")
+    ranges = [(2, 3), (8, 5), (4, 0), (10, 1), (50, 5)]
+    assert [store.get("digits", *each) for each in ranges] == [b"234", b"89", b"456789", b"", b""]
 
 
 def test_a_large_object_can_be_read_anywhere(store):
@@ -42,19 +46,6 @@ def test_a_large_object_can_be_read_anywhere(store):
             stream.seek(start)
             assert stream.read(100) == data[start : start + 100]
         assert stream.read() == data[103:]
-
-
-@pytest.mark.parametrize(
-    "damage", [lambda data: data[:-9], lambda data: b"", lambda data: data[:-20] + b"\1" + data[-19:]]
-)
-def test_damaged_arrays_are_deleted_instead_of_being_returned(store, damage):
-    data = pack_arrays({"values": np.zeros((4, 4), np.float32).T, "count": np.array(3)})
-    store.put("whole", data)
-    store.put("damaged", damage(data))
-    assert store.get_arrays("whole")["count"].shape == ()
-    with pytest.raises(MissingObject, match="damaged"):
-        store.get_arrays("damaged")
-    assert not store.exists("damaged")
 
 
 @pytest.mark.parametrize("key", ["../outside", "/etc/hostname", "a/../../b", "a//b", "", "a\\b"])

@@ -12,19 +12,18 @@ from benchmarks.rig import wait_for
 from benchmarks.serving import served
 from deploy.services import Minio
 from regiontag import Collection
+from tests import stored
 
 
 def names(hits):
     return [Path(hit["path"]).name for hit in hits]
 
 
-def stored(site, folder):
-    paths = Path(site.collection.location, folder).rglob("*")
-    return {path: path.stat().st_mtime_ns for path in paths if path.is_file()}
-
-
 def test_decisions_teach_reach_export_and_extract_nothing(site):
-    descriptors, jobs = stored(site, "descriptors"), len(site.get("jobs", limit=500))
+    descriptors, jobs = (
+        stored.entries(site.collection.location, "descriptor"),
+        len(site.get("jobs", limit=500)),
+    )
     site.post("decisions", [{"id": site.id("dinosaur-0.jpg"), "tag": "dinosaur", "accepted": True}])
     site.settle()
     assert set(site.proposed("Dinosaur")[:2]) == {"dinosaur-1.jpg", "dinosaur-2.jpg"}
@@ -33,7 +32,7 @@ def test_decisions_teach_reach_export_and_extract_nothing(site):
     assert "dinosaur-1.jpg" not in site.proposed("dinosaur")
     site.settle()
     assert "dinosaur-1.jpg" not in site.proposed("dinosaur")
-    assert stored(site, "descriptors") == descriptors
+    assert stored.entries(site.collection.location, "descriptor") == descriptors
     assert len(site.get("jobs", limit=500)) <= jobs + 1
     table = io.StringIO()
     site.collection.export(table, "csv")
@@ -78,7 +77,13 @@ def test_a_rotated_upload_is_upright_and_leaves_nothing_behind(site):
         512,
         341,
     )
-    left = [path for path in stored(site, "") if path.name[:32] in (upload["id"], found["picture"])]
+    everywhere = (stored.entries(site.collection.location, "", folder) for folder in ("packs", "searches"))
+    left = [
+        each
+        for found_there in everywhere
+        for _, each in found_there
+        if each.name in (upload["id"], found["picture"])
+    ]
     assert left == [] and not list(site.scratch.glob("regiontag*"))
 
 
@@ -142,6 +147,6 @@ def test_a_bucket_is_served_with_a_name_that_is_not_unicode(data, tmp_path, monk
                 assert api.get(f"previews/{proposal['picture']}/size").json() == {"width": 384, "height": 256}
                 upload = api.post("uploads", content=(data / "corel1k/tagged/402.jpg").read_bytes()).json()
                 assert len(api.post("search", json={"id": upload["id"], "upload": True}).json()["hits"]) == 2
-            assert len(list(collection.open()[0].store.keys("originals"))) == 2
+            assert len(stored.entries(collection.location, "original")) == 2
     finally:
         minio.kill()

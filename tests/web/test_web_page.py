@@ -7,7 +7,6 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from benchmarks.serving import served
-from benchmarks.web import plant_proposals
 from regiontag import Collection
 
 NAMES = ".proposals .tile:visible .name"
@@ -184,9 +183,12 @@ def test_a_token_an_unscored_collection_an_html_name_and_a_lost_server(page, dat
     expect(page.locator(".state.failed")).to_contain_text("The server cannot be reached")
 
 
-def test_a_long_grid_pages_in_and_asks_before_deciding_what_is_not_shown(page, tmp_path):
+def test_a_long_grid_pages_in_and_asks_before_deciding_what_is_not_shown(page, tmp_path, data):
     with Collection(tmp_path / "collection") as collection:
-        plant_proposals(collection, tmp_path, 1000)
+        photos = sorted((data / "corel5k/untagged").iterdir())[:190]
+        collection.add(photos, method="texture-only")
+        collection.accept(photos[0], "tag 0")
+        collection.annotate(method="texture-only")
         total = collection.review().proposals("tag 0").total
         with served(collection.location) as address:
             page.goto(address)
@@ -199,4 +201,4 @@ def test_a_long_grid_pages_in_and_asks_before_deciding_what_is_not_shown(page, t
                 "Reject", exact=True
             ).click()
             expect(page.get_by_text("All reviewed")).to_be_visible()
-        assert [each.accepted for each in collection.decisions()] == [False] * total
+        assert [each.accepted for each in collection.decisions()] == [True] + [False] * total

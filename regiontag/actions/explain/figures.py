@@ -1,7 +1,7 @@
 """The three kinds of explanation: of one picture, of a pair, and of a proposed tag."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from regiontag.actions.annotate import annotations, stored_annotations
 from regiontag.actions.explain.explanation import Explanation
@@ -27,6 +27,7 @@ from regiontag_core.cues import Drawing
 from regiontag_core.errors import RegiontagError
 from regiontag_core.ids import SubjectId, item_of
 from regiontag_core.methods import find_method
+from regiontag_core.store.opening import NoCollection
 from regiontag_core.store.pack_table import PackTable
 from regiontag_core.store.packs import Note
 from regiontag_core.tag_names import tag_key
@@ -38,7 +39,7 @@ _MOST_SUPPORTERS = 4
 
 
 def explain(
-    catalogue: Catalogue | None,
+    open_catalogue: Callable[[], Catalogue],
     paths: list[str],
     method: str | None,
     keypoints: str,
@@ -48,13 +49,17 @@ def explain(
     """Of one path or two."""
     if at is not None and not 0 <= at < float("inf"):
         raise RegiontagError("the time of a shot is in seconds from 0")
-    if tag is not None and catalogue:
+    if tag is not None:
         if len(paths) > 1 or method is not None:
             raise RegiontagError("a tag is explained for one picture, by the method that proposed it")
-        return _of_tag(catalogue, paths[0], tag, at)
+        return _of_tag(open_catalogue(), paths[0], tag, at)
     if method is None and keypoints.lower() != "sift":
         raise RegiontagError("to choose keypoints, name the method region-dependent or keypoints-only")
     cues = find_method(method, keypoints).cues if method else None
+    try:
+        catalogue = open_catalogue()
+    except NoCollection:
+        catalogue = None
     files = [identify(catalogue, path) for path in paths]
     videos = [place for place, file in enumerate(files) if file.kind == "video"]
     if at and not videos:

@@ -54,8 +54,11 @@ def file_edits(catalogue: Catalogue, selection: Selection) -> tuple[list[FileEdi
     for file, shots in selection.records(catalogue):
         history, wanted = file.history, unique_tags(tag for shot in shots for tag in shot.keywords)
         # Managers keep a Live Photo's keywords with its photo.
-        is_clip = file.is_companion and file.kind == "video"
-        add = [] if is_clip else apart_from(wanted, filter(Holdings(history.entries).whole, history.own))
+        add = (
+            []
+            if file.is_live_clip
+            else apart_from(wanted, filter(Holdings(history.entries).whole, history.own))
+        )
         rejected = [tag for tag in shots[0].rejected if all(tag in shot.rejected for shot in shots)]
         withdrawn = (tag for tag in history.exported if (file.lead, tag_key(tag)) in dropped)
         remove = apart_from([*among(history.keywords, rejected), *withdrawn, *history.remnants], wanted)
