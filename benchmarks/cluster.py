@@ -7,6 +7,7 @@ Usage: python -m benchmarks.cluster [--small 240] [--large 120]
 """
 
 import argparse
+import itertools
 import os
 import tempfile
 import time
@@ -22,6 +23,7 @@ from regiontag_core.models.sharing import publish_model
 
 LOCAL, ONE, TWO = "Local pool, 2 processes", "1 worker, uploading", "2 workers, uploading"
 IN_PLACE = "2 workers, shared mount"
+TURNS = 5
 
 
 class Run(NamedTuple):
@@ -49,7 +51,7 @@ def annotate(collection: Collection, photos: Path) -> Run:
 
 def locally(folder: Path, photos: Path, warm_up: Path) -> Run:
     """A pool belongs to one collection, which is emptied again once the pool is warm."""
-    with Collection(folder / f"{photos.name}-collection", broker="", processes=2) as collection:
+    with Collection(tempfile.mkdtemp(dir=folder), broker="", processes=2) as collection:
         annotate(collection, warm_up)
         collection.remove(warm_up)
         return annotate(collection, photos)
@@ -64,16 +66,25 @@ def on_workers(cluster: Cluster, photos: Path, in_place: bool = False) -> Run:
 
 
 def measure(folder: Path, sets: dict[str, Path], warm_up: Path) -> dict[str, dict[str, Run]]:
-    runs = {name: {LOCAL: locally(folder, photos, warm_up)} for name, photos in sets.items()}
+    """The set-ups take turns, since a machine's speed drifts, and each gives its median run."""
+    runs = {name: {setup: [] for setup in (LOCAL, ONE, TWO, IN_PLACE)} for name in sets}
     with whole_cluster(folder / "cluster") as cluster:
-        for count, setups in enumerate(([ONE], [TWO, IN_PLACE]), 1):
+        for count in (1, 2):
             worker = cluster.worker("--source", folder)
             cluster.wait_for_workers(count)
             while '"task": "match"' not in worker.log:
                 on_workers(cluster, warm_up)
-            for name, photos in sets.items():
-                runs[name] |= {setup: on_workers(cluster, photos, setup == IN_PLACE) for setup in setups}
-    return runs
+            for _, (name, photos) in itertools.product(range(TURNS), sets.items()):
+                runs[name][ONE if count == 1 else TWO].append(on_workers(cluster, photos))
+                if count == 2:
+                    runs[name][LOCAL].append(locally(folder, photos, warm_up))
+                    runs[name][IN_PLACE].append(on_workers(cluster, photos, in_place=True))
+    return {
+        name: {
+            setup: sorted(each, key=lambda run: run.seconds)[TURNS // 2] for setup, each in runs[name].items()
+        }
+        for name in sets
+    }
 
 
 def main() -> None:

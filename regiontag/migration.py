@@ -8,7 +8,9 @@ import contextlib
 import itertools
 import json
 import logging
+import os
 import re
+import shutil
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -34,6 +36,7 @@ from regiontag_core.methods import WEAKEST
 from regiontag_core.models.sharing import MODELS
 from regiontag_core.store import log
 from regiontag_core.store.base import MARKER, OPEN, SEARCHES, Store
+from regiontag_core.store.folder import FolderStore
 from regiontag_core.store.opening import FORMAT, Marker, read_marker
 from regiontag_core.store.packs import PACKS, Note, Pack, intact
 from regiontag_core.tag_names import among, apart_from, tag_key
@@ -79,6 +82,8 @@ def migrate(store: Store) -> None:
             store.delete(
                 key for key in _old_keys(store, folder) if folder != SEARCHES or not _is_new_search(key)
             )
+        for folder in (*_PACKED, *_MADE_AGAIN) if isinstance(store, FolderStore) else ():
+            shutil.rmtree(os.path.join(store.location, folder), ignore_errors=True)
         store.put_json(MARKER, Marker(FORMAT), durable=True)
 
 

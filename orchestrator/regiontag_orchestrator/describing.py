@@ -16,6 +16,8 @@ from regiontag_workers.task import ExtractTask, Original, ProbeTask, ShotsTask
 
 #: Pictures in a task and its pack. The most take about a second with `auto`, and ten with the slowest method.
 _LEAST, _MOST = 8, 16
+#: Twice as many go in a task where files are no larger than this on average, since each pack costs requests.
+_SMALL_FILE = 400_000
 
 
 class Describer:
@@ -36,11 +38,14 @@ class Describer:
         lacking = {each: tuple(cue for cue in cues if each not in stored[cue]) for each in pictures}
         shown = self._packs.locate(layout.PREVIEW, pictures) if previews else lacking
         groups = defaultdict(list)
-        for original in self.originals(
+        originals = self.originals(
             self._untried(each for each in pictures if lacking[each] or each not in shown)
-        ):
+        )
+        # In the order of their copies, so that a task reads one range.
+        for original in sorted(originals, key=lambda each: each.stored or ()):
             groups[self.folder([original.id]), lacking[original.id]].append(original)
-        self._runner.run("extract", sum(map(len, groups.values())), self._extractions(groups))
+        is_small = sum(files[each.id].size for each in originals if each.page) <= _SMALL_FILE * len(originals)
+        self._runner.run("extract", len(originals), self._extractions(groups, _MOST * (1 + is_small)))
 
     def queries(self, pages: Sequence[str]) -> tuple[list[Query], dict[str, str]]:
         """The described pictures of the pages, in order, and the cause for each input that gave none."""
@@ -79,7 +84,7 @@ class Describer:
         return [Query(each, shot.id, number) for shot in shots for number, each in enumerate(shot.keyframes)]
 
     def _extractions(
-        self, groups: dict[tuple[str, tuple[str, ...]], list[Original]]
+        self, groups: dict[tuple[str, tuple[str, ...]], list[Original]], most: int
     ) -> Iterator[ExtractTask]:
         left, slots = sum(map(len, groups.values())), self._runner.slots
         least = min(_LEAST, math.ceil(left / slots))
@@ -87,7 +92,7 @@ class Describer:
             start = 0
             while start < len(originals):
                 # Batches shrink towards the end, so that no process idles while another has much left.
-                batch = originals[start : start + min(_MOST, max(least, left // (2 * slots)))]
+                batch = originals[start : start + min(most, max(least, left // (2 * slots)))]
                 start, left = start + len(batch), left - len(batch)
                 yield ExtractTask(
                     folder=folder, originals=batch, cues=cues, retried=bool(self._manifest.retrying)

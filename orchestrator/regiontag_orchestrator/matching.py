@@ -116,8 +116,11 @@ class Matching:
         return Batch(self._corpus.gallery, self._preset, self._corpus.exhaustive, hits, queries, descriptors)
 
     def _unmatched(self, queries: list[Query], kind: str) -> list[list[Query]]:
-        stored = self._packs.locate(kind, _pictures(queries))
-        return list(blocks([query for query in queries if query.picture not in stored], self._size))
+        """In the order of their packs, so that a task reads few ranges."""
+        stored = self._packs.held(kind, _pictures(queries))
+        unmatched = [query for query in queries if query.picture not in stored]
+        places = located(self._packs, layout.descriptor(self._preset.cues[0]), _pictures(unmatched))
+        return list(blocks([query for _, query in sorted(zip(places, unmatched, strict=True))], self._size))
 
     def _run(
         self,

@@ -19,7 +19,7 @@ log = logging.getLogger("regiontag")
 
 _UPLOADERS = 4
 #: A pack of copies is held in memory. A file over half its size is streamed as an object of its own.
-_PACK_FILES, _PACK_BYTES = 16, 48 << 20
+_PACK_FILES, _PACK_BYTES = 64, 48 << 20
 
 
 class Uploader:

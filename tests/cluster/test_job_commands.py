@@ -92,7 +92,7 @@ def test_a_search_goes_ahead_of_the_waiting_tasks_of_a_long_job(cluster, photos,
     searching = cluster.start(*search, "--top", 3)
     # It waits for the task in progress, and not for the one that was queued before it.
     wait_for(lambda: cluster.broker.queue_depths()["search"])
-    faults.clear(*many[:16])
+    faults.clear(*many[:32])
     assert searching.records()[0]["results"] == found["results"][:3]
     assert long_job.poll() is None
 

@@ -134,9 +134,11 @@ class PackTable:
             elif found[key].size < _FEW_BYTES and len({each.name for each in live}) < _FEW_NAMES:
                 small |= {key: live} if key.endswith(".pack") else {}
         self.store.delete(empty)  # First, since that needs no room.
+        wasteful |= small if len(small) >= _SEVERAL else {}
         with contextlib.suppress(StoreFull):
-            self._rewrite(wasteful | small if len(small) >= _SEVERAL else wasteful)
-        self.refresh()
+            self._rewrite(wasteful)
+        if empty or wasteful:
+            self.refresh()
 
     def _contents(self, is_wanted: Callable[[str, str], bool]) -> Iterator[tuple[str, list[Entry], int]]:
         """Each pack's key, the entries that count, and the bytes of the others."""

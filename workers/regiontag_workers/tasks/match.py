@@ -17,8 +17,8 @@ from regiontag_core.store.packs import Note
 from regiontag_workers.task import Batch, CompareTask, MatchTask, Memos, RankTask, RetrieveTask
 from regiontag_workers.workspace import Workspace
 
-#: Most of so few references are compared with some query, so their descriptors are read together.
-_FEW_REFERENCES = 256
+#: With at most so many references for each query of a task, reading all their descriptors takes fewer requests.
+_FEW_REFERENCES = 48
 
 
 def retrieve(workspace: Workspace, task: RetrieveTask) -> None:
@@ -75,6 +75,7 @@ def probes(workspace: Workspace, batch: Batch, cue: str, index: Index) -> list[P
 def _block(workspace: Workspace, task: RankTask) -> Iterator[Block]:
     batch, (gallery, references) = task.batch, workspace.gallery(task.batch.gallery)
     indexes = {cue: workspace.index(cue, stored) for cue, stored in gallery.indexes.items()}
+    workspace.arrays([at for cue in batch.descriptors.values() for at in cue])  # They lie side by side.
     probed = {cue: probes(workspace, batch, cue, index) for cue, index in indexes.items()}
     retrieved, nearest = list(zip(*map(workspace.arrays, task.retrieved), strict=True)), {}
     for cue, depth in method_of(batch).depths(references, batch.hits).items():
@@ -100,7 +101,7 @@ def _pair_scores(workspace: Workspace, batch: Batch, memos: Memos) -> Iterator[P
         at = own.get(picture) or gallery.paired[references.rows(fingerprints([picture]))[0]]
         return workspace.arrays([at])[0]
 
-    if len(references) <= _FEW_REFERENCES:
+    if len(references) <= _FEW_REFERENCES * len(batch.queries):
         workspace.arrays(gallery.paired)
     known = zip(
         (each for each, _ in memos.known), workspace.arrays([at for _, at in memos.known]), strict=True
