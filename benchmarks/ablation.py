@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from benchmarks.embedded import Photos, annotate, labels_of, neighbourhoods, read_picture
-from regiontag.actions.evaluate import metrics
+from regiontag.actions.evaluate import measures
 from regiontag_core.cues import load_cue
 from regiontag_core.learning.candidates import candidates
 from regiontag_core.learning.logistic import fit_logistic
@@ -39,9 +39,9 @@ def tag_figures(ranked: Sequence[Sequence[str]], truth: Sequence[Sequence[str]])
     chunks = len(truth) // CHUNK
     for start in range(chunks):
         truths, rankings = truth[start::chunks], [tags[:5] for tags in ranked[start::chunks]]
-        carried, proposed, right = np.transpose(list(metrics.tag_counts(truths, rankings).values()))
-        per_tag = metrics.f_measure(np.mean(right / np.maximum(proposed, 1)), np.mean(right / carried))
-        paper = metrics.f_measure(*metrics.paper_precision_recall(truths, rankings))
+        carried, proposed, right = np.transpose(list(measures.tag_counts(truths, rankings).values()))
+        per_tag = measures.f_measure(np.mean(right / np.maximum(proposed, 1)), np.mean(right / carried))
+        paper = measures.f_measure(*measures.paper_precision_recall(truths, rankings))
         figures.append([per_tag, np.mean(right > 0), paper])
     return (100 * np.mean(figures, axis=0)).tolist()
 
@@ -91,7 +91,7 @@ def tagging_steps() -> None:
         scores, right = np.transpose(
             [(each.score, each.tag in own) for tags, own in pairs for each in tags if each.score >= CONFIDENT]
         )
-        error = metrics.calibration_error(scores, right)
+        error = measures.calibration_error(scores, right)
         row(
             step,
             *tag_figures([[each.tag for each in tags] for tags in proposed], queries.tags),
@@ -195,7 +195,7 @@ def search() -> None:
         row(
             step,
             100 * right[:, :30].mean(),
-            100 * np.mean([metrics.average_precision(each) for each in right]),
+            100 * np.mean([measures.average_precision(each) for each in right]),
         )
 
 

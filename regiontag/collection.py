@@ -232,8 +232,8 @@ class Collection:
     ) -> "Explanation":
         """What the cues of `method`, by default one of each kind, see in `picture` or match in `other`.
 
-        With `tag`, the photos behind that proposal. `at` is a time in seconds, and picks the shot of the first
-        video. Only `tag` and missing files need a collection, and none is created.
+        With `tag`, the photos behind that proposal. `at` is a time in seconds, and picks the shot of the
+        first video. Only `tag` and missing files need a collection, and none is created.
         """
         from regiontag.actions.explain import explain
 

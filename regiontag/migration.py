@@ -1,7 +1,8 @@
 """Upgrades a collection of format 1. Nothing else knows that format.
 
 Format 2 is written beside it under other keys, then the marker is changed, and only then is anything deleted.
-So a kill loses nothing. Two commands may do it at once: both write the same, and the slower stops at the marker.
+So a kill loses nothing. Two commands may do it at once: both write the same, and the slower one stops when it
+sees the new marker.
 """
 
 import contextlib
@@ -21,7 +22,6 @@ from typing import Any
 import msgspec
 import safetensors.numpy
 
-from regiontag.actions.export.journal import JOURNALS
 from regiontag.catalogue import rows
 from regiontag.catalogue.database import logged
 from regiontag.tagfiles.history import History
@@ -49,9 +49,10 @@ notices = logging.getLogger("regiontag")
 #: Earlier than any stamp of format 2, so a slow migration overrules nothing.
 _FIRST = Stamp("0" * 28)
 _PACKED = ("previews", "descriptors", "keyframes", "videos", "failures", "snapshots", "learnt")
+_JOURNALS = "exports"
 _MADE_AGAIN = ("index", "pairs", "matches")
 #: Both formats use these folders, and only format 2 gives its keys such an ending.
-_SHARED = (log.CATALOGUE, JOURNALS, JOBS, LISTS, RESULTS, SEARCHES, MODELS)
+_SHARED = (log.CATALOGUE, _JOURNALS, JOBS, LISTS, RESULTS, SEARCHES, MODELS)
 _ENDINGS = (".json", ".pack", ".onnx")
 _NAMES_A_PACK, _READERS = 128, 8
 #: The end of an id that belonged to one search.
@@ -211,7 +212,7 @@ def _folders(tables: Tables, key: str) -> list[str]:
 
 
 def _move_journals(store: Store) -> None:
-    for key in _old_keys(store, JOURNALS):
+    for key in _old_keys(store, _JOURNALS):
         content, entries = _read(store, key), _read_json(store, key)
         for entry in entries or ():
             entry["marks"] = [mark.split("\t") for mark in entry["marks"]]

@@ -1,5 +1,6 @@
 """The kinds of thing that jobs derive and keep in packs. A kind names all that the thing depends on."""
 
+import functools
 from typing import NamedTuple
 
 from regiontag_core.cues import CUES
@@ -39,6 +40,7 @@ def window(number: int) -> Note[Window]:
     return Note(f"{VIDEO}/{number}", Window)
 
 
+@functools.cache
 def cue_name(cue: str) -> str:
     """The cue with everything that its results depend on."""
     name, model = f"{cue}-v{DECODING_VERSION}.{CUES[cue].version}", CUES[cue].model

@@ -9,9 +9,9 @@ from regiontag_core.store.packs import PACKS, Note, Pack
 from regiontag_core.verdicts import VERDICT, Compared
 from regiontag_orchestrator.describing import Describer
 from regiontag_orchestrator.manifest import Manifest
-from regiontag_orchestrator.matching import BLOCK, Matching, blocks
 from regiontag_orchestrator.references import Corpus, located, put_list
-from regiontag_orchestrator.runner import StageRunner
+from regiontag_orchestrator.runner import StageRunner, blocks
+from regiontag_orchestrator.scoring import BLOCK, Matching
 from regiontag_workers.task import OutlineTask, Pair, Shortlisted, ShortlistTask, VerifyTask
 
 _OUTLINES = 512

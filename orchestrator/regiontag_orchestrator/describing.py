@@ -11,13 +11,17 @@ from regiontag_core.inputs import Input, Query, Shot
 from regiontag_core.media.shots import join_windows
 from regiontag_core.store.packs import ORIGINAL, PACKS, Pack
 from regiontag_orchestrator.manifest import Manifest
-from regiontag_orchestrator.runner import StageRunner
+from regiontag_orchestrator.runner import StageRunner, blocks
 from regiontag_workers.task import ExtractTask, Original, ProbeTask, ShotsTask
 
 #: Pictures in a task and its pack. The most take about a second with `auto`, and ten with the slowest method.
 _LEAST, _MOST = 8, 16
 #: Twice as many go in a task where files are no larger than this on average, since each pack costs requests.
 _SMALL_FILE = 400_000
+#: So many pictures are planned at a time, which bounds the memory for it.
+_AT_ONCE = 1 << 14
+#: The folder for some pictures' pack, and the cues that they lack.
+_Group = tuple[str, tuple[str, ...]]
 
 
 class Describer:
@@ -25,27 +29,26 @@ class Describer:
         self._manifest, self._runner, self._packs = manifest, runner, runner.packs
         self._files = {page: self._packs.store.get_json(page, list[Input]) for page in dict.fromkeys(pages)}
         self._page_of = {file.id: page for page, files in reversed(self._files.items()) for file in files}
+        self._boxed = {file.id: file.item for files in self._files.values() for file in files if file.box}
         self._shots: dict[str, list[Shot]] = {}
         #: The ids of the private queries, and of their keyframes.
         self._private = {file.id for files in self._files.values() for file in files if file.private}
 
     def describe(self, cues: Sequence[str], *, previews: bool = False) -> None:
         """A preview comes with a picture's descriptors. With `previews`, a lost one is made by itself too."""
-        files = {file.id: file for page in self._files.values() for file in page}
-        self._split_videos([file for file in files.values() if file.video])
-        pictures = [query.picture for file in files.values() for query in self._pictures(file)]
-        stored = {cue: self._packs.locate(layout.descriptor(cue), pictures) for cue in cues}
-        lacking = {each: tuple(cue for cue in cues if each not in stored[cue]) for each in pictures}
-        shown = self._packs.locate(layout.PREVIEW, pictures) if previews else lacking
-        groups = defaultdict(list)
-        originals = self.originals(
-            self._untried(each for each in pictures if lacking[each] or each not in shown)
-        )
-        # In the order of their copies, so that a task reads one range.
-        for original in sorted(originals, key=lambda each: each.stored or ()):
-            groups[self.folder([original.id]), lacking[original.id]].append(original)
-        is_small = sum(files[each.id].size for each in originals if each.page) <= _SMALL_FILE * len(originals)
-        self._runner.run("extract", len(originals), self._extractions(groups, _MOST * (1 + is_small)))
+        files = [file for page, own in self._files.items() for file in own if self._page_of[file.id] == page]
+        self._split_videos([file for file in files if file.video])
+        groups: dict[_Group, list[PictureId]] = defaultdict(list)
+        for some in blocks(files, _AT_ONCE):
+            pictures = [query.picture for file in some for query in self._pictures(file)]
+            stored = {cue: self._packs.held(layout.descriptor(cue), pictures) for cue in cues}
+            lacking = {each: tuple(cue for cue in cues if each not in stored[cue]) for each in pictures}
+            shown = self._packs.held(layout.PREVIEW, pictures) if previews else lacking
+            for each in self._untried(each for each in pictures if lacking[each] or each not in shown):
+                groups[self.folder([each]), lacking[each]].append(each)
+        is_small = sum(file.size for file in files if not file.video) <= _SMALL_FILE * len(files)
+        tasks = self._extractions(groups, _MOST * (1 + is_small))
+        self._runner.run("extract", sum(map(len, groups.values())), tasks)
 
     def queries(self, pages: Sequence[str]) -> tuple[list[Query], dict[str, str]]:
         """The described pictures of the pages, in order, and the cause for each input that gave none."""
@@ -58,9 +61,7 @@ class Describer:
         return queries, causes
 
     def originals(self, ids: Sequence[PictureId]) -> list[Original]:
-        boxed = {
-            file.id: file.item for page in self._manifest.queries for file in self._files[page] if file.box
-        }
+        boxed = self._boxed
         copies = self._packs.locate(ORIGINAL, [boxed.get(each, each) for each in ids])
         keyframes, previews = (self._packs.locate(kind, ids) for kind in (layout.KEYFRAME, layout.PREVIEW))
         return [
@@ -83,12 +84,14 @@ class Describer:
         shots = self._shots.get(file.id, ())
         return [Query(each, shot.id, number) for shot in shots for number, each in enumerate(shot.keyframes)]
 
-    def _extractions(
-        self, groups: dict[tuple[str, tuple[str, ...]], list[Original]], most: int
-    ) -> Iterator[ExtractTask]:
+    def _extractions(self, groups: dict[_Group, list[PictureId]], most: int) -> Iterator[ExtractTask]:
         left, slots = sum(map(len, groups.values())), self._runner.slots
         least = min(_LEAST, math.ceil(left / slots))
-        for (folder, cues), originals in groups.items():
+        for (folder, cues), ids in (
+            (group, some) for group in groups for some in blocks(groups[group], _AT_ONCE)
+        ):
+            # In the order of their copies, so that a task reads one range.
+            originals = sorted(self.originals(ids), key=lambda each: each.stored or ())
             start = 0
             while start < len(originals):
                 # Batches shrink towards the end, so that no process idles while another has much left.

@@ -27,6 +27,7 @@ from regiontag_orchestrator.references import covering, find_learnt
 FOLDERS = (PACKS, ORIGINALS, LISTS, RESULTS, SEARCHES, JOBS, MODELS, SCRATCH)
 #: After each job, so many of the latest are looked at. Of those that are superseded, half stay on record.
 _RECENT = 20
+_LASTING = (ORIGINAL, "descriptor/", layout.KEYFRAME, layout.PREVIEW)
 _OF_INDEXES = ("snapshot/", "members/", layout.LEARNT, layout.SHARD)
 
 Job = tuple[JobEntry, Manifest]
@@ -146,7 +147,7 @@ def _sweep(
             or (name in pictures and kind.startswith(current + of_cues))
         )
 
-    packs.sweep(is_wanted, before, erase=items is not None)
+    packs.sweep(is_wanted, before, erase=items is not None, lasting=_LASTING if items is None else ())
     return before
 
 

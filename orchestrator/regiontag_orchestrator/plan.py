@@ -1,10 +1,11 @@
 """From a manifest to its answers. Each stage is the outputs that are wanted, less those that are present."""
 
+import itertools
 import math
 from dataclasses import replace
 
 from regiontag_core import layout
-from regiontag_core.answers import Answer, Scored, by_subject, publish
+from regiontag_core.answers import PAGE_ROWS, Answer, Scored, by_subject, publish
 from regiontag_core.errors import MissingObject
 from regiontag_core.ids import digest
 from regiontag_core.inputs import Query
@@ -13,9 +14,9 @@ from regiontag_core.verdicts import COPIES_VERSION
 from regiontag_orchestrator.copies import find_copies
 from regiontag_orchestrator.describing import Describer
 from regiontag_orchestrator.manifest import Finish, Manifest
-from regiontag_orchestrator.matching import Matching
 from regiontag_orchestrator.references import Corpus, find_learnt, prepare
 from regiontag_orchestrator.runner import StageRunner
+from regiontag_orchestrator.scoring import Matching
 
 
 class Plan:
@@ -66,7 +67,7 @@ class Plan:
 
     def _answer(self, describer: Describer, corpus: Corpus, queries: list[Query], kind: str) -> None:
         manifest, packs, answers = self._manifest, self._packs, Note(kind, Answer)
-        answered = packs.locate(kind, (query.picture for query in queries))
+        answered = packs.held(kind, (query.picture for query in queries))
         if unanswered := [query for query in queries if query.picture not in answered]:
             if corpus.pictures:
                 matching = Matching(manifest, self._runner, describer, corpus)
@@ -77,12 +78,19 @@ class Plan:
                     blank.note(answers, query.picture, Answer(*query))
                 packs.write(blank)
         if manifest.proposes:
-            if len(found := packs.notes(answers, (query.picture for query in queries))) < len(queries):
-                raise MissingObject(kind)
-            preset = self._request.preset
+            self._publish(queries, answers)
+
+    def _publish(self, queries: list[Query], answers: Note[Answer]) -> None:
+        """A page at a time, so that memory does not grow with the job. A shot's keyframes are neighbours."""
+        manifest, preset = self._manifest, self._request.preset
+        subjects = (list(own) for _, own in itertools.groupby(queries, lambda query: query.id))
+        while page := list(itertools.islice(subjects, PAGE_ROWS)):
+            pictures = {query.picture for own in page for query in own}
+            if len(found := self._packs.notes(answers, pictures)) < len(pictures):
+                raise MissingObject(answers.kind)
             kept = by_subject(replace(each, tags=preset.kept(each.tags)) for each in found.values())
             publish(
-                packs.store,
+                self._packs.store,
                 [Scored(manifest.stamp, manifest.id, preset.name, each) for each in kept],
                 manifest.stamp,
             )

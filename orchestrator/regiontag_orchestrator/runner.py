@@ -3,9 +3,10 @@
 import contextlib
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
+from typing import TypeVar
 
 from regiontag_core import layout
 from regiontag_core.errors import MissingObject, Outage, RegiontagError
@@ -23,6 +24,12 @@ _BLAME_FOR_A_FILE = 9
 _BLAME_FOR_A_JOB = 18
 _OUTAGE_PAUSE_SECONDS = 1.0
 _UNUSABLE_SHOWN = 100
+
+Row = TypeVar("Row")
+
+
+def blocks(rows: Sequence[Row], size: int) -> Iterator[list[Row]]:
+    return (list(rows[start : start + size]) for start in range(0, len(rows), size))
 
 
 class StageRunner:
@@ -68,6 +75,7 @@ class StageRunner:
             self._report(progress)
             if not out and (replan or not again):
                 break
+            written = []
             for task, outcome in self._executor.receive(0.25):
                 out -= 1
                 if outcome.state == "refused":
@@ -82,10 +90,11 @@ class StageRunner:
                 else:
                     self.unusable.update(outcome.unusable)
                     done, outage = done + task.size, ""
-                    try:
-                        self.packs.add(*filter(None, [outcome.pack]))
-                    except Outage as error:
-                        replan = error
+                    written += filter(None, [outcome.pack])
+            try:
+                self.packs.add(*written)
+            except Outage as error:
+                replan = error
         if replan:
             raise replan
         self._finished[stage] = self._finished.get(stage, 0) + total

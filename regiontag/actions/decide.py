@@ -58,8 +58,8 @@ def settle(
 ) -> list[Decision]:
     """Decides the `tags` of the files, or those of their proposals that score so."""
     if thresholds := [each for each in (above, below) if each is not None]:
-        # Weak proposals, which `annotate` does not print, are decided only by a threshold that names them.
-        least = None if min(thresholds) > CONFIDENT else -math.inf
+        # Weak proposals, which `annotate` does not print, are decided only by a threshold among them.
+        least = -math.inf if any(0 < each <= CONFIDENT for each in thresholds) else None
         chosen = _by_score(
             stored_annotations(catalogue, known_files(catalogue, paths), least), tags, above, below, at
         )

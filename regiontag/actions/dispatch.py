@@ -95,7 +95,8 @@ class Dispatcher:
         manifest, finish = ended.manifest, ended.finish
         if finish.shortlisted and not manifest.request.preset.calibrated:
             log.info(
-                "With %s references, keypoints are compared for a shortlist only; --exhaustive compares every pair",
+                "With %s references, keypoints are compared for a shortlist only; "
+                "--exhaustive compares every pair",
                 f"{finish.references:,}",
             )
         records = present(self.catalogue, ended)

@@ -1,4 +1,4 @@
-"""Takes files out of the collection, and deletes what nothing needs. The files themselves are never touched."""
+"""Takes files out of the collection, and deletes what nothing needs. No original is touched."""
 
 from collections.abc import Sequence
 

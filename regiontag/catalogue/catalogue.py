@@ -126,7 +126,7 @@ class Catalogue:
             yield file, own or [Subject(file.path, file.lead, PictureId(file.lead))]
 
     def find(self, ids: Iterable[SubjectId]) -> dict[SubjectId, Subject]:
-        """Those that are in the collection, and the other shots of their videos. Each has one of its paths."""
+        """Those that are in the collection, and the other shots of their videos, each by one path."""
         found: dict[SubjectId, Subject] = {}
         for file, subjects in self.subjects(self.files.one_each(set(map(item_of, ids))).values()):
             found[file.item] = Subject(file.path, file.item, subjects[0].picture)

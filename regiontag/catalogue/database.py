@@ -37,7 +37,7 @@ class _Layout:
     def __init__(self, row: Any) -> None:
         self.name, self.keys, local = TABLES[row]
         self.fields: tuple[str, ...] = row._fields
-        self.logged = len(self.fields) - local
+        self.key, self.logged = ", ".join(self.fields[: self.keys]), len(self.fields) - local
         self.types = [_without_new_types(row.__annotations__[field]) for field in self.fields]
         self.readers = [
             self._reader(each, row._field_defaults.get(field, ()))
@@ -50,15 +50,16 @@ class _Layout:
             f"{field} {_SQL_TYPES.get(each, 'JSON TEXT')}"
             for field, each in zip(self.fields, self.types, strict=True)
         )
-        return f"CREATE TABLE {self.name} ({', '.join(columns)}, stamp TEXT, UNIQUE ({', '.join(self.fields[: self.keys])}));"
+        return f"CREATE TABLE {self.name} ({', '.join(columns)}, stamp TEXT, UNIQUE ({self.key}));"
 
     @property
     def upsert(self) -> str:
         """Takes the logged fields and the stamp."""
         names = [*self.fields[: self.logged], "stamp"]
+        updates = ", ".join(f"{name} = excluded.{name}" for name in names[self.keys :])
         return (
-            f"INSERT INTO {self.name} ({', '.join(names)}) VALUES ({', '.join('?' * len(names))}) ON CONFLICT DO UPDATE "
-            f"SET {', '.join(f'{name} = excluded.{name}' for name in names[self.keys :])} WHERE excluded.stamp > stamp"
+            f"INSERT INTO {self.name} ({', '.join(names)}) VALUES ({', '.join('?' * len(names))}) "
+            f"ON CONFLICT ({self.key}) DO UPDATE SET {updates} WHERE excluded.stamp > stamp"
         )
 
     @property
@@ -101,13 +102,11 @@ def _plain(value: object) -> object:
 
 
 def _column(value: object) -> object:
-    return (
-        escaped(value)
-        if isinstance(value, str)
-        else to_json(value)
-        if isinstance(value, list | dict)
-        else value
-    )
+    if isinstance(value, str):
+        return escaped(value)
+    if isinstance(value, int) and value.bit_length() > 63:  # The time of a file from 1601, for one.
+        return str(value).encode()
+    return to_json(value) if isinstance(value, list | dict) else value
 
 
 class Database(WorkingCopy):
@@ -156,7 +155,8 @@ class Database(WorkingCopy):
             self.for_each(layout.upsert, ([*map(_column, row), stamp] for row in kept))
             self.for_each(layout.deletion, ([*map(escaped, key), stamp] for key in gone))
             self.for_each(
-                "INSERT INTO deleted VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET stamp = max(stamp, excluded.stamp)",
+                "INSERT INTO deleted VALUES (?, ?, ?) "
+                "ON CONFLICT (name, key) DO UPDATE SET stamp = max(stamp, excluded.stamp)",
                 ((name, to_json(key), stamp) for key in gone),
             )
             self.changed(name)
@@ -169,7 +169,8 @@ class Database(WorkingCopy):
     def changed(self, table: str) -> None:
         """Versions follow the clock, so that none comes again in a copy that was made anew."""
         self.rows(
-            "INSERT INTO versions VALUES (?, ?) ON CONFLICT DO UPDATE SET version = max(version + 1, excluded.version)",
+            "INSERT INTO versions VALUES (?, ?) "
+            "ON CONFLICT (name) DO UPDATE SET version = max(version + 1, excluded.version)",
             table,
             time.time_ns() // 1000,
         )

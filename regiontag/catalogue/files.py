@@ -24,8 +24,10 @@ CREATE INDEX by_stem ON files (stem);
 CREATE INDEX companions ON files (lead) WHERE lead != item;
 CREATE INDEX by_earlier ON edited (earlier);
 CREATE TABLE stale_stems (stem TEXT);
-CREATE TRIGGER file_changed AFTER UPDATE OF stamp ON files BEGIN UPDATE files SET path = NULL WHERE rowid = new.rowid; END;
-CREATE TRIGGER file_placed AFTER UPDATE OF stem ON files BEGIN INSERT INTO stale_stems VALUES (old.stem), (new.stem); END;
+CREATE TRIGGER file_changed AFTER UPDATE OF stamp ON files
+    BEGIN UPDATE files SET path = NULL WHERE rowid = new.rowid; END;
+CREATE TRIGGER file_placed AFTER UPDATE OF stem ON files
+    BEGIN INSERT INTO stale_stems VALUES (old.stem), (new.stem); END;
 CREATE TRIGGER file_gone AFTER DELETE ON files BEGIN INSERT INTO stale_stems VALUES (old.stem); END;
 """ + "".join(
     f"CREATE TRIGGER {table}_{event} AFTER {event} ON {table} BEGIN {action}; END;"
@@ -39,7 +41,9 @@ CREATE TRIGGER file_gone AFTER DELETE ON files BEGIN INSERT INTO stale_stems VAL
 #: The tables that paths and leads follow from.
 FILE_TABLES = ("files", "roots", "mounts", "live")
 
-_PHOTO_BESIDE = "SELECT rowid, item FROM files AS beside WHERE stem = {} AND +kind = 'photo' AND +item != '' ORDER BY +path LIMIT 1"
+# Here and elsewhere, a plus keeps SQLite from choosing that column's index.
+_PHOTO_BESIDE = """SELECT rowid, item FROM files AS beside
+    WHERE stem = {} AND kind = 'photo' AND +item != '' ORDER BY +path LIMIT 1"""
 _FIND_LEADS = f"""
 UPDATE files SET lead = coalesce(
     (SELECT item FROM ({_PHOTO_BESIDE.format("files.stem")}) AS found WHERE files.kind = 'raw'
@@ -49,7 +53,8 @@ UPDATE files SET lead = coalesce(
 """
 _IS_MEDIA = f"kind != '{OTHER}'"
 _IN_SCOPE = f"""(path IN {EACH} OR rowid IN (
-    SELECT found.rowid FROM json_each(?) CROSS JOIN files AS found ON found.path BETWEEN value AND value || char(256)
+    SELECT found.rowid FROM json_each(?) CROSS JOIN files AS found
+    ON found.path BETWEEN value AND value || char(256)
 ))"""
 
 
@@ -94,7 +99,8 @@ class Files:
 
     def seen(self, paths: Iterable[str], folders: Iterable[str]) -> dict[str, Seen]:
         rows = self._db.rows(
-            f"SELECT path, size, modified, sidecars, {_IS_MEDIA}, error != '' OR unplaced FROM files WHERE {_IN_SCOPE}",
+            f"SELECT path, size, modified, sidecars, {_IS_MEDIA}, error != '' OR unplaced "
+            f"FROM files WHERE {_IN_SCOPE}",
             list(map(escaped, paths)),
             [escaped(sources.prefix(folder)) for folder in folders],
         )
@@ -130,6 +136,9 @@ class Files:
             ("lead > ''", []) if among is None else (f"lead IN {EACH}", [list(filter(None, among))])
         )
         return self._db.column(f"SELECT DISTINCT lead FROM files WHERE {only} ORDER BY lead", *arguments)
+
+    def with_several_files(self) -> set[ItemId]:
+        return set(self._db.column("SELECT lead FROM files GROUP BY lead HAVING count(*) > 1"))
 
     def count(self) -> int:
         return self._db.view("items", FILE_TABLES, lambda: len(self.items()))

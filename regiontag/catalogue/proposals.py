@@ -26,12 +26,14 @@ CREATE TABLE pages (key TEXT PRIMARY KEY);
 CREATE TABLE scored (subject TEXT PRIMARY KEY, stamp TEXT, page TEXT, job TEXT, method TEXT, picture TEXT);
 CREATE INDEX by_page ON scored (page);
 CREATE TABLE lines (subject TEXT PRIMARY KEY, line TEXT);
-CREATE TABLE proposed (subject TEXT, key TEXT, tag TEXT, score REAL, open BOOLEAN, PRIMARY KEY (subject, key));
+CREATE TABLE proposed (subject TEXT, key TEXT, tag TEXT, score REAL, open BOOLEAN, UNIQUE (subject, key));
 CREATE INDEX by_score ON proposed (key, score DESC, subject) WHERE open;
 CREATE TABLE waiting (key TEXT PRIMARY KEY, tag TEXT, count INTEGER);
 CREATE TRIGGER proposal_changed AFTER UPDATE OF open ON proposed BEGIN
-    INSERT INTO waiting VALUES (new.key, new.tag, 1) ON CONFLICT DO UPDATE SET count = count + new.open - old.open; END;
-CREATE TRIGGER proposal_gone AFTER DELETE ON proposed BEGIN UPDATE waiting SET count = count - old.open WHERE key = old.key; END;
+    INSERT INTO waiting VALUES (new.key, new.tag, 1)
+    ON CONFLICT (key) DO UPDATE SET count = count + new.open - old.open; END;
+CREATE TRIGGER proposal_gone AFTER DELETE ON proposed BEGIN
+    UPDATE waiting SET count = count - old.open WHERE key = old.key; END;
 CREATE TRIGGER scored_gone AFTER DELETE ON scored BEGIN
     DELETE FROM lines WHERE subject = old.subject; DELETE FROM proposed WHERE subject = old.subject; END;
 """
@@ -99,8 +101,9 @@ class Proposals:
     def ranked(self, tag: str, after: tuple[float, str] | None = None, limit: int = -1) -> list[Ranked]:
         """The tag's open proposals, best first. `after` is the score and the id of an earlier one."""
         found = self._db.rows(
-            "SELECT subject, tag, score, picture, method FROM proposed JOIN scored USING (subject) WHERE open AND key = ?1 "
-            "AND score <= ?2 AND (score < ?2 OR subject > ?3) ORDER BY score DESC, subject LIMIT ?4",
+            "SELECT subject, tag, score, picture, method FROM proposed JOIN scored USING (subject) "
+            "WHERE open AND key = ?1 AND score <= ?2 AND (score < ?2 OR subject > ?3) "
+            "ORDER BY score DESC, subject LIMIT ?4",
             self._key(tag),
             *(after or (math.inf, "")),
             limit,
@@ -110,8 +113,9 @@ class Proposals:
     def undecided(self, method: str, limit: int) -> list[SubjectId]:
         """The lowest ids that the method has scored, and about which nothing is decided."""
         return self._db.column(
-            "SELECT subject FROM scored WHERE method = ? AND EXISTS (SELECT * FROM files WHERE lead = substr(subject, 1, 32)) "
-            "AND NOT EXISTS (SELECT * FROM facts WHERE subject IN (scored.subject, substr(scored.subject, 1, 32)) AND verdict NOT NULL) "
+            "SELECT subject FROM (SELECT *, substr(subject, 1, 32) AS whole FROM scored) AS it "
+            "WHERE method = ? AND EXISTS (SELECT * FROM files WHERE lead = whole) "
+            "AND NOT EXISTS (SELECT * FROM facts WHERE subject IN (it.subject, whole) AND verdict NOT NULL) "
             "ORDER BY subject LIMIT ?",
             method,
             limit,
@@ -196,5 +200,6 @@ class Proposals:
 
     def _forget(self, pages: list[str]) -> None:
         self._db.rows(f"DELETE FROM pages WHERE key IN {EACH}", pages)
-        if self._db.rows(f"DELETE FROM scored WHERE page IN {EACH} RETURNING 1", pages):
+        if self._db.rows(f"SELECT 1 FROM scored WHERE page IN {EACH} LIMIT 1", pages):
+            self._db.rows(f"DELETE FROM scored WHERE page IN {EACH}", pages)
             self._db.changed("scored")

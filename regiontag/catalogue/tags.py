@@ -14,23 +14,28 @@ from regiontag_core.inputs import Label, Labelling
 from regiontag_core.store.working_copy import EACH
 from regiontag_core.tag_names import DEFAULT_IGNORED, TagKey, among, is_ignored, leaf_of, tag_key
 
+# A fact is derived for each tag of each subject. The triggers keep counts, and mark what to derive again.
 SCHEMA = """
-CREATE TABLE facts (subject TEXT, key TEXT, tag TEXT, source INTEGER, imported BOOLEAN, shared BOOLEAN, verdict BOOLEAN,
-    kept BOOLEAN AS (coalesce(verdict, imported)));
+CREATE TABLE facts (subject TEXT, key TEXT, tag TEXT, source INTEGER,
+    imported BOOLEAN, shared BOOLEAN, verdict BOOLEAN, kept BOOLEAN AS (coalesce(verdict, imported)));
 CREATE INDEX by_subject ON facts (subject);
 CREATE INDEX by_key ON facts (key, source);
 CREATE TABLE carried (key TEXT PRIMARY KEY, count INTEGER);
 CREATE TRIGGER fact_added AFTER INSERT ON facts BEGIN
-    INSERT INTO carried VALUES (new.key, new.kept) ON CONFLICT DO UPDATE SET count = count + new.kept; END;
+    INSERT INTO carried VALUES (new.key, new.kept)
+    ON CONFLICT (key) DO UPDATE SET count = count + new.kept; END;
 CREATE TRIGGER fact_gone AFTER DELETE ON facts BEGIN
-    UPDATE carried SET count = count - old.kept WHERE key = old.key; DELETE FROM carried WHERE key = old.key AND NOT count; END;
+    UPDATE carried SET count = count - old.kept WHERE key = old.key;
+    DELETE FROM carried WHERE key = old.key AND NOT count; END;
 CREATE TABLE faces (subject TEXT, name TEXT, PRIMARY KEY (subject, name));
 CREATE INDEX by_name ON faces (name);
 CREATE TABLE stale_items (item TEXT);
-CREATE TRIGGER lead_changed AFTER UPDATE OF lead ON files BEGIN INSERT INTO stale_items VALUES (old.lead), (new.lead); END;
+CREATE TRIGGER lead_changed AFTER UPDATE OF lead ON files
+    BEGIN INSERT INTO stale_items VALUES (old.lead), (new.lead); END;
 CREATE TRIGGER lead_gone AFTER DELETE ON files BEGIN INSERT INTO stale_items VALUES (old.lead); END;
 """ + "".join(
-    f"CREATE TRIGGER {table}_{event} AFTER {event} ON {table} BEGIN INSERT INTO stale_items VALUES (substr({row}.subject, 1, 32)); END;"
+    f"CREATE TRIGGER {table}_{event} AFTER {event} ON {table} "
+    f"BEGIN INSERT INTO stale_items VALUES (substr({row}.subject, 1, 32)); END;"
     for table in ("given", "decisions", "dropped")
     for event, row in (("INSERT", "new"), ("UPDATE", "new"), ("DELETE", "old"))
 )
@@ -188,7 +193,8 @@ class Tags:
 def take_stale_items(db: Database) -> list[ItemId]:
     """Those whose facts have to be worked out again, after rows were folded in."""
     items = db.column(
-        "SELECT item FROM stale_items WHERE item > '' UNION SELECT lead FROM files WHERE item IN stale_items AND lead != item"
+        "SELECT item FROM stale_items WHERE item > '' "
+        "UNION SELECT lead FROM files WHERE item IN stale_items AND lead != item"
     )
     db.rows("DELETE FROM stale_items")
     return items

@@ -12,7 +12,7 @@ from PIL import Image
 from regiontag import Collection, RegiontagError
 from regiontag_core import layout
 from regiontag_core.methods import METHODS
-from regiontag_orchestrator import matching, references
+from regiontag_orchestrator import references, scoring
 from tests import stored
 
 PAPER = {"method": "region-dependent"}
@@ -88,8 +88,8 @@ def test_results_do_not_depend_on_shards_batches_or_the_other_queries(library, t
 
     together = annotate("whole", library)
     monkeypatch.setattr(references, "SHARD_SIZE", 2)
-    monkeypatch.setattr(matching, "BLOCK", 2)
-    monkeypatch.setattr(matching, "PART_SHARDS", 2)
+    monkeypatch.setattr(scoring, "BLOCK", 2)
+    monkeypatch.setattr(scoring, "PART_SHARDS", 2)
     assert annotate("split", *sorted((library / "untagged").iterdir())) == together
 
 
@@ -101,7 +101,7 @@ def test_exhaustive_in_parts_equals_one_part(library, tmp_path, monkeypatch):
     stages = set()
     whole = search("whole")
     assert "compare" not in stages
-    monkeypatch.setattr(matching, "PART_SIZE", 4)
+    monkeypatch.setattr(scoring, "PART_SIZE", 4)
     assert search("parts") == whole and "compare" in stages
 
 

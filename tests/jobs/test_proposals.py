@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from regiontag import Collection, RegiontagError
+from regiontag import Collection, Decision, RegiontagError
+from regiontag_core.answers import Answer, Proposal, Scored, publish
 from regiontag_orchestrator.jobs import JobCancelled
 
 CHEAP = {"method": "texture-only"}
@@ -112,3 +113,17 @@ def test_rounds_of_review_do_not_grow_the_store_and_an_abandoned_job_stops_nothi
     assert collection.results(collection.jobs()[1].id) == latest
     assert collection.gc(grace=0).objects and "waiting" in {job.state for job in collection.jobs()}
     assert collection.annotate() == latest
+
+
+def test_weak_proposals_are_decided_only_by_a_threshold_among_them(collection, library):
+    def decided(**threshold):
+        made = collection.reject(**threshold)
+        collection.decide(Decision(each.id, each.tag, None) for each in made)
+        return len(made)
+
+    collection.add(library, **CHEAP)
+    catalogue, item = collection.open(), collection.entries()[0].id
+    tags = [Proposal(f"tag {score}", score, "embedding", []) for score in (0.9, 0.55, 0.3, 0.15)]
+    publish(catalogue.store, [Scored("1", "job", "auto", Answer(item, item, tags=tags))], "")
+    assert [decided(above=score) for score in (0, 0.1, 0.2, 0.5, 0.6)] == [2, 4, 3, 2, 1]
+    assert [decided(below=score) for score in (0.2, 0.5, 0.6)] == [1, 2, 1]

@@ -299,3 +299,9 @@ def test_folder_tags_stay_for_as_long_as_the_photo_lies_in_the_folder(collection
         ["Italy"],
         [],
     ]
+
+
+def test_a_file_from_beyond_the_range_of_64_bit_times_is_like_any_other(added, library):
+    os.utime(photo := library / "untagged/bus-4.jpg", ns=(0, 10**19))
+    assert added.add(library, **CHEAP).changed == 1 and added.add(library, **CHEAP).changed == 0
+    assert added.entries(photo)[0].status == "ready"

@@ -45,7 +45,9 @@ def test_a_damaged_part_is_never_returned_and_costs_no_other(store):
     with pytest.raises(MissingObject, match="damaged"):
         read_parts(store, list(table.locate("part", "ab").values()))
     table.mend(key)
-    assert table.held("part") == {"b"} and table.read("part", "b") == b"second" and not store.exists(key)
+    assert (
+        table.held("part", "ab") == {"b"} and table.read("part", "b") == b"second" and not store.exists(key)
+    )
 
 
 def test_a_header_of_any_size_is_read(store):

@@ -1,4 +1,4 @@
-"""A task's view of its collection: what it reads, through its process's caches, and the pack that it fills."""
+"""A task's view of its collection: what it reads, through its process's caches, and the pack to fill."""
 
 import functools
 import io

@@ -61,7 +61,7 @@ class Method(ABC, Generic[Match]):
 
     @abstractmethod
     def rank(self, block: Block, hits: int) -> list[Best]:
-        """For a search: each query's references with their scores, in any order, for at least so many hits."""
+        """For a search: each query's scored references, in any order, for at least so many hits."""
 
     @abstractmethod
     def retrieve(self, block: Block, held_out: bool) -> list[Match]:

@@ -86,7 +86,7 @@ class Verifier:
         return _verification(rows[: len(compared)], compared)
 
     def _split(self, query: Query, overlaid: np.ndarray) -> tuple[Arrays, Arrays, int]:
-        """The query's keypoints on the overlay that those rows have, its others, and how many the first are."""
+        """The query's keypoints on those rows' overlay, its other keypoints, and the count of the first."""
         own, *witnesses = map(self._pairs.descriptor, [query.picture, *self._pictures(overlaid)])
         on_overlay = np.logical_or.reduce([GEOMETRY.overlay(own, each) for each in witnesses])
         return some_keypoints(own, on_overlay), some_keypoints(own, ~on_overlay), int(on_overlay.sum())

@@ -2,8 +2,8 @@
 
 import contextlib
 import functools
-import itertools
-from collections.abc import Callable, Collection, Iterable, Iterator
+import sys
+from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -24,9 +24,11 @@ from regiontag_core.store.packs import (
 from regiontag_core.store.working_copy import EACH, WorkingCopy
 
 _SCHEMA = """
-CREATE TABLE packs (id INTEGER PRIMARY KEY, key TEXT UNIQUE, size INTEGER);
+CREATE TABLE packs (id INTEGER PRIMARY KEY, key TEXT UNIQUE, size INTEGER, names INTEGER, first TEXT);
 CREATE TABLE entries (kind TEXT, name TEXT, offset INTEGER, length INTEGER, note TEXT, pack INTEGER);
-CREATE INDEX by_name ON entries (kind, name);
+CREATE INDEX by_name ON entries (name);
+CREATE INDEX by_pack ON entries (pack);
+CREATE INDEX notes ON entries (kind) WHERE note != '';
 """
 #: A bucket answers each read slowly, and many at once.
 _READERS, _HEADERS_AT_ONCE = 8, 500
@@ -38,7 +40,7 @@ _FEW_NAMES, _FEW_BYTES, _SEVERAL, _JOINED_BYTES = 8, 4 << 20, 4, 32 << 20
 
 class PackTable:
     def __init__(self, store: Store, folder: str = PACKS, shared: "PackTable | None" = None) -> None:
-        """A job's own folder has a table in memory, which also finds what the `shared` table has."""
+        """A job's own folder has a temporary table, which also finds what the `shared` table has."""
         self.store, self.folder, self.shared = store, folder, shared
         self._db = WorkingCopy(store.location if folder == PACKS else None, "packs", _SCHEMA, self.refresh)
 
@@ -48,9 +50,7 @@ class PackTable:
         folders = (PACKS, ORIGINALS) if self.folder == PACKS else (self.folder,)
         found = {each.key: each for folder in folders for each in self.store.objects(folder)}
         found = {key: each for key, each in found.items() if not key.endswith(".json")}
-        new = sorted(found.keys() - known)
-        for start in range(0, len(new), _HEADERS_AT_ONCE):
-            self.add(*new[start : start + _HEADERS_AT_ONCE])
+        self.add(*sorted(found.keys() - known))
         if gone := list(known - found.keys()):
             self._db.update(functools.partial(self._forget, gone))
             return self.refresh()  # The pack that replaced them may have come during the listing.
@@ -58,17 +58,24 @@ class PackTable:
 
     def add(self, *keys: str) -> None:
         """Takes in packs that were just written."""
-        if self.shared and not all(key.startswith(f"{self.folder}/") for key in keys):
-            return self.shared.add(*keys)
+        if self.shared:
+            self.shared.add(*(key for key in keys if not key.startswith(f"{self.folder}/")))
+            keys = tuple(key for key in keys if key.startswith(f"{self.folder}/"))
+        for start in range(0, len(keys), _HEADERS_AT_ONCE):
+            self._take_in(keys[start : start + _HEADERS_AT_ONCE])
+
+    def _take_in(self, keys: tuple[str, ...]) -> None:
         with ThreadPoolExecutor(_READERS) as readers:
             headers = list(readers.map(self._header, keys) if len(keys) > 1 else map(self._header, keys))
 
         def fold() -> None:
             for key, (entries, size) in zip(keys, headers, strict=True):
-                for id in self._db.column(
-                    "INSERT OR IGNORE INTO packs (key, size) VALUES (?, ?) RETURNING id", key, size
-                ):
-                    self._db.for_each("INSERT INTO entries VALUES (?,?,?,?,?,?)", ((*e, id) for e in entries))
+                if not self._db.rows("SELECT 1 FROM packs WHERE key = ?", key):
+                    names, first = len({each.name for each in entries}), entries[0].kind if entries else ""
+                    self._db.rows("INSERT INTO packs VALUES (NULL, ?, ?, ?, ?)", key, size, names, first)
+                    self._db.for_each(
+                        "INSERT INTO entries VALUES (?, ?, ?, ?, ?, (SELECT max(id) FROM packs))", entries
+                    )
 
         self._db.update(fold)
 
@@ -78,7 +85,10 @@ class PackTable:
 
     def locate(self, kind: str, names: Iterable[str]) -> dict[str, Location]:
         """Of those that there are."""
-        return {name: Location(*at) for name, *at in self._find("key, offset, length", kind, list(names))}
+        return {
+            name: Location(sys.intern(key), *at)
+            for name, key, *at in self._find("key, offset, length", kind, list(names))
+        }
 
     def notes(self, kind: Note[Record], names: Iterable[str] | None = None) -> dict[str, Record]:
         found = dict(self._find("note", kind.kind, None if names is None else list(names)))
@@ -88,10 +98,8 @@ class PackTable:
         return self.notes(kind, [name]).get(name)
 
     def held(self, kind: str, names: Iterable[str] | None = None) -> set[str]:
-        """Those of the names that there are, or all."""
-        only, arguments = ("", []) if names is None else (f"AND name IN {EACH}", [names := list(names)])
-        own = set(self._db.column(f"SELECT name FROM entries WHERE kind = ? {only}", kind, *arguments))
-        return own | self.shared.held(kind, names) if self.shared else own
+        """Those of the names that there are; without any, those of all such notes."""
+        return {name for name, _ in self._find("0", kind, None if names is None else list(names))}
 
     def read_each(self, kind: str, names: Collection[str]) -> dict[str, bytes]:
         """For a reader that has no job to make a lost part again. The table need not be up to date."""
@@ -114,19 +122,30 @@ class PackTable:
         found = self.refresh()
         sizes = dict(self._db.rows("SELECT key, size FROM packs"))
         if broken := {each.key for each in found if each.key == key or each.size < sizes.get(each.key, 0)}:
-            self._rewrite({key: live for key, live, _ in self._contents(lambda *_: True) if key in broken})
+            self._rewrite({key: self._contents(key, lambda *_: True)[0] for key in broken})
             self.refresh()
 
-    def sweep(self, is_wanted: Callable[[str, str], bool], before: float, *, erase: bool) -> None:
+    def sweep(
+        self,
+        is_wanted: Callable[[str, str], bool],
+        before: float,
+        *,
+        erase: bool,
+        lasting: tuple[str, ...] = (),
+    ) -> None:
         """Of packs written `before` that time, drops what is superseded, or unwanted by kind and name.
 
-        A little may stay for a later sweep, unless it is to be `erase`d.
+        A little may stay for a later sweep, unless it is to be `erase`d. A pack that starts with a `lasting`
+        kind is not looked into, unless it is small.
         """
-        found = {each.key: each for each in self.refresh()}
+        found = {each.key: each for each in self.refresh() if each.modified <= before}
         empty, wasteful, small = [], {}, dict[str, list[Entry]]()
-        for key, live, waste in self._contents(is_wanted):
-            if key not in found or found[key].modified > before:
+        for key, names, first in self._db.rows("SELECT key, names, first FROM packs"):
+            if key not in found or (
+                first.startswith(lasting) and (names >= _FEW_NAMES or found[key].size >= _FEW_BYTES)
+            ):
                 continue
+            live, waste = self._contents(key, is_wanted)
             if not live:
                 empty.append(key)
             elif waste > (0 if erase else _WASTE * found[key].size):
@@ -140,21 +159,18 @@ class PackTable:
         if empty or wasteful:
             self.refresh()
 
-    def _contents(self, is_wanted: Callable[[str, str], bool]) -> Iterator[tuple[str, list[Entry], int]]:
-        """Each pack's key, the entries that count, and the bytes of the others."""
+    def _contents(self, key: str, is_wanted: Callable[[str, str], bool]) -> tuple[list[Entry], int]:
+        """The pack's entries that count, and the bytes of the others."""
         rows = self._db.rows(
-            "SELECT key, key = max(key) OVER (PARTITION BY kind, name), kind, name, offset, length, note "
-            "FROM packs LEFT JOIN entries ON pack = id ORDER BY key, entries.rowid"
+            "SELECT kind, name, offset, length, note, NOT EXISTS (SELECT * FROM entries CROSS JOIN packs "
+            "ON pack = id WHERE name = own.name AND +kind = own.kind AND key > ?1) "
+            "FROM entries AS own WHERE pack = (SELECT id FROM packs WHERE key = ?1)",
+            key,
         )
-        for key, group in itertools.groupby(rows, lambda row: row[0]):
-            live, waste = [], 0
-            for _, is_latest, *fields in group:
-                entry = Entry(*fields)
-                if entry.kind and is_latest and is_wanted(entry.kind, entry.name):
-                    live.append(entry)
-                elif entry.kind:
-                    waste += entry.length + len(entry.note)
-            yield key, live, waste
+        entries = [(Entry(*row[:-1]), row[-1] and is_wanted(*row[:2])) for row in rows]
+        return [each for each, counts in entries if counts], sum(
+            each.length + len(each.note) for each, counts in entries if not counts
+        )
 
     def _rewrite(self, packs: dict[str, list[Entry]]) -> None:
         """The new packs are later than all that are known, so whoever sweeps meanwhile keeps them."""
@@ -175,10 +191,9 @@ class PackTable:
 
     def _find(self, columns: str, kind: str, names: list[str] | None) -> list[Any]:
         """A name's last row counts."""
-        only, arguments = ("", []) if names is None else (f"AND name IN {EACH}", [names])
-        sql = (
-            f"SELECT name, {columns} FROM entries JOIN packs ON pack = id WHERE kind = ? {only} ORDER BY key"
-        )
+        only, arguments = ("note != ''", []) if names is None else (f"name IN {EACH}", [names])
+        sql = f"SELECT name, {columns} FROM entries JOIN packs ON pack = id WHERE kind = ? AND {only}"
+        sql += " ORDER BY +key"
         return (self.shared._find(columns, kind, names) if self.shared else []) + self._db.rows(
             sql, kind, *arguments
         )
@@ -190,6 +205,6 @@ class PackTable:
             return read_header(self.store, key)
         return [], -1
 
-    def _forget(self, keys: Collection[str]) -> None:
-        ids = self._db.column(f"DELETE FROM packs WHERE key IN {EACH} RETURNING id", list(keys))
-        self._db.rows(f"DELETE FROM entries WHERE pack IN {EACH}", ids)
+    def _forget(self, keys: list[str]) -> None:
+        self._db.rows(f"DELETE FROM entries WHERE pack IN (SELECT id FROM packs WHERE key IN {EACH})", keys)
+        self._db.rows(f"DELETE FROM packs WHERE key IN {EACH}", keys)

@@ -3,8 +3,10 @@
 import contextlib
 import json
 import secrets
+import socket
 import sqlite3
 import threading
+import weakref
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -31,10 +33,12 @@ class WorkingCopy:
     """
 
     def __init__(self, location: str | None, name: str, schema: str, catch_up: Callable[[], object]) -> None:
-        """`catch_up` fills it from the store. Without a collection's `location`, it is in memory."""
-        self._location, self._name, self._schema, self._catch_up = location, name, schema, catch_up
+        """The method `catch_up` fills it from the store. Without a `location`, it is temporary."""
+        # Hosts may share a home folder, and SQLite's journal works on one host only.
+        self._location, self._name, self._schema = location, name + digest(socket.gethostname())[:8], schema
+        self._catch_up = weakref.WeakMethod(catch_up)  # So that it is closed as soon as its owner goes.
         self._lock = threading.RLock()
-        self._updating = False
+        self._updating, self._is_temporary = False, location is None
         self._connect()
 
     def rows(self, sql: str, *arguments: object) -> list[Any]:
@@ -77,7 +81,8 @@ class WorkingCopy:
         else:
             self._location = None
         self._connect()
-        self._catch_up()
+        if catch_up := self._catch_up():
+            catch_up()
 
     def _connect(self) -> None:
         if self._location:
@@ -85,7 +90,8 @@ class WorkingCopy:
                 self._path = self._file(collection_cache(self._location))
                 self._db = _connection(f"{self._path.as_uri()}?mode=rw")
                 return
-        self._location, self._db = None, _connection(":memory:")
+        # SQLite keeps one without a name in memory until it is large, and deletes it when it is closed.
+        self._location, self._db = None, _connection("" if self._is_temporary else ":memory:")
         self._db.executescript(self._schema)
 
     def _file(self, folder: Path) -> Path:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from regiontag.actions.evaluate.evaluation import Shown
+from regiontag.actions.evaluate.scores import Shown
 from regiontag.catalogue.catalogue import Catalogue
 from regiontag.catalogue.rows import File
 from regiontag.catalogue.scanning.inspecting import read_queries

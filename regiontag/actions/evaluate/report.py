@@ -8,7 +8,7 @@ import cv2
 import jinja2
 import numpy as np
 
-from regiontag.actions.evaluate.evaluation import Evaluation
+from regiontag.actions.evaluate.scores import Scores
 from regiontag.actions.evaluate.summary import percent, search_summary, tagging_summary
 from regiontag_core import __version__, sources
 from regiontag_core.errors import RegiontagError
@@ -20,6 +20,12 @@ _THUMBNAIL_SIDE = 160
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9", "#222222", "#999999")
 
 
+class Evaluation(Scores):
+    def write_report(self, path: str | os.PathLike[str]) -> None:
+        """One HTML file that needs no other."""
+        _write(self, path)
+
+
 def require_report_path(path: str | os.PathLike[str]) -> None:
     """A slip of the hand must not write over a photo or a table, nor show only after a long run."""
     if Path(path).suffix.lower() not in (".html", ".htm"):
@@ -28,7 +34,7 @@ def require_report_path(path: str | os.PathLike[str]) -> None:
         raise RegiontagError(f"there is no folder {Path(path).parent} for the report")
 
 
-def write_report(evaluation: Evaluation, path: str | os.PathLike[str]) -> None:
+def _write(evaluation: Scores, path: str | os.PathLike[str]) -> None:
     require_report_path(path)
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
@@ -52,7 +58,7 @@ def write_report(evaluation: Evaluation, path: str | os.PathLike[str]) -> None:
     Path(path).write_text(page, "utf-8", "replace")
 
 
-def _thumbnail(evaluation: Evaluation, picture: str) -> str:
+def _thumbnail(evaluation: Scores, picture: str) -> str:
     """A data address, or nothing if the preview is gone or damaged."""
     preview = evaluation.previews.get(picture)
     pixels = cv2.imdecode(np.frombuffer(preview, np.uint8), cv2.IMREAD_COLOR) if preview else None

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regiontag.actions.evaluate import metrics
-from regiontag.actions.evaluate.evaluation import Searching, SearchMiss, SearchRow
+from regiontag.actions.evaluate import measures
 from regiontag.actions.evaluate.questions import Questions
+from regiontag.actions.evaluate.scores import Searching, SearchMiss, SearchRow
 from regiontag_core.answers import Answer
 from regiontag_core.ids import SubjectId
 
@@ -64,7 +64,7 @@ def score_searching(questions: Questions, records: Iterable[Answer], at: int) ->
         first_right=fmean(each.first[0][1] for each in judged),
         mean_average_precision=overall.mean_average_precision,
         curve=curve.round(6).tolist(),
-        curve_area=metrics.curve_area(curve),
+        curve_area=measures.curve_area(curve),
         by_tag=sorted((_row(*each) for each in of_tag.items()), key=lambda row: (-row.queries, row.tag)),
         misses=[
             SearchMiss(
@@ -89,14 +89,14 @@ def _judge(item: SubjectId, hits: list[SubjectId], relevant: np.ndarray, at: int
     return _Judged(
         item,
         float(relevant[:at].mean()),
-        metrics.share(relevant[:at].sum(), relevant.sum()),
-        metrics.average_precision(relevant),
-        metrics.interpolated_precision(relevant),
+        measures.share(relevant[:at].sum(), relevant.sum()),
+        measures.average_precision(relevant),
+        measures.interpolated_precision(relevant),
         list(zip(hits, relevant[:_FIRST_HITS].tolist(), strict=False)),
     )
 
 
 def _row(tag: str, judged: Sequence[_Judged]) -> SearchRow:
     precision, recall = fmean(each.precision for each in judged), fmean(each.recall for each in judged)
-    f = metrics.f_measure(precision, recall, metrics.ALPHA)
+    f = measures.f_measure(precision, recall, measures.ALPHA)
     return SearchRow(tag, len(judged), precision, recall, f, fmean(each.average_precision for each in judged))

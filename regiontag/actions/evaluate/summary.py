@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from regiontag.actions.evaluate.evaluation import Evaluation, Searching, Tagging
-from regiontag.actions.evaluate.metrics import ALPHA
+from regiontag.actions.evaluate.measures import ALPHA
+from regiontag.actions.evaluate.scores import Scores, Searching, Tagging
 
 
 class Summary(NamedTuple):
@@ -16,7 +16,7 @@ def percent(value: float) -> str:
     return f"{100 * value:.1f}"
 
 
-def tagging_summary(evaluation: Evaluation) -> Summary | None:
+def tagging_summary(evaluation: Scores) -> Summary | None:
     scored = {each.method: each.annotate for each in evaluation.methods if each.annotate}
     if not scored:
         return None
@@ -27,7 +27,7 @@ def tagging_summary(evaluation: Evaluation) -> Summary | None:
     return Summary(title, header, [[method, *_tagging_cells(each)] for method, each in scored.items()])
 
 
-def search_summary(evaluation: Evaluation) -> Summary | None:
+def search_summary(evaluation: Scores) -> Summary | None:
     scored = {each.method: each.search for each in evaluation.methods if each.search}
     if not scored:
         return None

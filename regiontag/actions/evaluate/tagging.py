@@ -5,9 +5,9 @@ from statistics import fmean
 
 import numpy as np
 
-from regiontag.actions.evaluate import metrics
-from regiontag.actions.evaluate.evaluation import Calibration, Tagging, TaggingMiss, TagRow
+from regiontag.actions.evaluate import measures
 from regiontag.actions.evaluate.questions import Questions
+from regiontag.actions.evaluate.scores import Calibration, Tagging, TaggingMiss, TagRow
 from regiontag_core.answers import Answer
 from regiontag_core.methods import CONFIDENT
 
@@ -17,8 +17,8 @@ _MISSES, _NEAREST = 6, 3
 def score_tagging(questions: Questions, records: Sequence[Answer], top: int, calibrated: bool) -> Tagging:
     truths = [questions.tags[record.id] for record in records]
     rankings = [[entry.tag for entry in record.tags] for record in records]
-    precision, recall = metrics.paper_precision_recall(truths, rankings)
-    counts = metrics.tag_counts(truths, [ranking[:top] for ranking in rankings])
+    precision, recall = measures.paper_precision_recall(truths, rankings)
+    counts = measures.tag_counts(truths, [ranking[:top] for ranking in rankings])
     rows = sorted((_row(*each) for each in counts.items()), key=lambda row: (-row.carried, row.tag))
     tag_precision, tag_recall = fmean(row.precision for row in rows), fmean(row.recall for row in rows)
     right = [[tag in truth for tag in ranking] for truth, ranking in zip(truths, rankings, strict=True)]
@@ -26,11 +26,11 @@ def score_tagging(questions: Questions, records: Sequence[Answer], top: int, cal
         queries=len(records),
         precision=precision,
         recall=recall,
-        f=metrics.f_measure(precision, recall),
+        f=measures.f_measure(precision, recall),
         first_right=fmean(any(each[:1]) for each in right),
         tag_precision=tag_precision,
         tag_recall=tag_recall,
-        tag_f1=metrics.f_measure(tag_precision, tag_recall),
+        tag_f1=measures.f_measure(tag_precision, tag_recall),
         tags_recalled=sum(row.right > 0 for row in rows),
         calibration=_calibration(records, right, top) if calibrated else None,
         by_tag=rows,
@@ -38,9 +38,9 @@ def score_tagging(questions: Questions, records: Sequence[Answer], top: int, cal
     )
 
 
-def _row(tag: str, counts: metrics.TagCounts) -> TagRow:
-    precision, recall = metrics.share(counts.right, counts.proposed), counts.right / counts.carried
-    return TagRow(tag, *counts, precision, recall, metrics.f_measure(precision, recall))
+def _row(tag: str, counts: measures.TagCounts) -> TagRow:
+    precision, recall = measures.share(counts.right, counts.proposed), counts.right / counts.carried
+    return TagRow(tag, *counts, precision, recall, measures.f_measure(precision, recall))
 
 
 def _calibration(records: Sequence[Answer], right: list[list[bool]], top: int) -> Calibration:
@@ -50,11 +50,11 @@ def _calibration(records: Sequence[Answer], right: list[list[bool]], top: int) -
     confident, first = scores >= CONFIDENT, ranks < top
     return Calibration(
         proposed=int(confident.sum()),
-        precision=metrics.share(is_right[confident].sum(), confident.sum()),
-        coverage=metrics.share((confident & (ranks == 0)).sum(), len(records)),
-        error=metrics.calibration_error(scores[confident], is_right[confident]),
-        error_at_top=metrics.calibration_error(scores[first], is_right[first]),
-        bins=metrics.reliability(scores[first], is_right[first]).tolist(),
+        precision=measures.share(is_right[confident].sum(), confident.sum()),
+        coverage=measures.share((confident & (ranks == 0)).sum(), len(records)),
+        error=measures.calibration_error(scores[confident], is_right[confident]),
+        error_at_top=measures.calibration_error(scores[first], is_right[first]),
+        bins=measures.reliability(scores[first], is_right[first]).tolist(),
     )
 
 

@@ -9,8 +9,9 @@ from typing import Literal, get_args
 
 from regiontag.actions.dispatch import Dispatcher, Ended
 from regiontag.actions.drafts import Draft, draft
-from regiontag.actions.evaluate.evaluation import Evaluation, MethodScores, Searching, Tagging
 from regiontag.actions.evaluate.questions import Questions
+from regiontag.actions.evaluate.report import Evaluation
+from regiontag.actions.evaluate.scores import MethodScores, Searching, Tagging
 from regiontag.actions.evaluate.searching import answerable, score_searching
 from regiontag.actions.evaluate.tagging import score_tagging
 from regiontag.actions.queries import Queries

@@ -17,7 +17,7 @@ from regiontag.tagfiles.sidecars import SidecarChange
 from regiontag_core.ids import ItemId
 from regiontag_core.store.base import Store, name_of
 
-JOURNALS = "exports"
+_JOURNALS = "exports"
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Journal:
 
     @classmethod
     def latest(cls, store: Store) -> Self | None:
-        last = max(store.keys(JOURNALS), default=None)
+        last = max(store.keys(_JOURNALS), default=None)
         return cls(store, last.rpartition("/")[0]) if last else None
 
     @classmethod
@@ -78,7 +78,7 @@ class Journal:
         """It sorts after every other, also if the clock has been set back."""
         latest = cls.latest(store)
         after = int(latest._folder.rpartition("/")[2], 16) + 1 if latest else 0
-        return cls(store, f"{JOURNALS}/{max(time.time_ns(), after):016x}")
+        return cls(store, f"{_JOURNALS}/{max(time.time_ns(), after):016x}")
 
     def pages(self) -> Iterator[tuple[int, list[Entry]]]:
         for key in sorted(self._store.keys(self._folder)):

@@ -33,14 +33,14 @@ class Selection:
         if not self.proposed and (count := sum(len(each.tags) for each in found)):
             log.info("%s unreviewed proposals are left out; --proposed includes them", f"{count:,}")
         proposed = {each.id: [(tag.tag, tag.score) for tag in each.tags] for each in found if self.proposed}
-        taggings = catalogue.tags().of(leads_of(files))
+        taggings, several = catalogue.tags().of(leads_of(files)), catalogue.files.with_several_files()
         for file, subjects in catalogue.subjects(files):
             yield (
                 file,
                 [
                     ExportRecord(
                         path,
-                        taggings[id].kept_in(file),
+                        taggings[id].kept_in(file) if file.lead in several else list(taggings[id].kept),
                         proposed.get(id, []),
                         list(taggings[id].rejected),
                         start,

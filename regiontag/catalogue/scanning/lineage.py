@@ -42,7 +42,7 @@ class Lineage:
         added: Added,
         readers: Executor,
     ) -> None:
-        """`before` has the files that are read again, `found` all paths that were seen. `added` is counted in."""
+        """`before` has the files that are read again, and `found` every path that the scan saw."""
         self._catalogue, self._before, self._found, self._added, self._readers = (
             catalogue,
             before,

@@ -17,7 +17,7 @@ from regiontag_core.store.packs import Note
 from regiontag_workers.task import Batch, CompareTask, MatchTask, Memos, RankTask, RetrieveTask
 from regiontag_workers.workspace import Workspace
 
-#: With at most so many references for each query of a task, reading all their descriptors takes fewer requests.
+#: With at most so many references a query, a task saves requests by reading all their descriptors at once.
 _FEW_REFERENCES = 48
 
 

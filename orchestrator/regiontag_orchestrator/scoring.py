@@ -1,8 +1,7 @@
 """Plans the stages from descriptors to answers."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Sequence
 
 from regiontag_core import layout
 from regiontag_core.ids import PictureId, digest, fingerprint
@@ -13,7 +12,7 @@ from regiontag_core.store.packs import PACKS, Location
 from regiontag_orchestrator.describing import Describer
 from regiontag_orchestrator.manifest import Manifest
 from regiontag_orchestrator.references import Corpus, located
-from regiontag_orchestrator.runner import StageRunner
+from regiontag_orchestrator.runner import StageRunner, blocks
 from regiontag_workers.task import (
     Batch,
     CalibrateTask,
@@ -28,12 +27,8 @@ from regiontag_workers.task import (
 
 #: Bounds on a task: the queries that it matches or tags, its pairs of keypoints, and its shards of an index.
 BLOCK, _REDUCED, _PAIRS, PART_SHARDS = 32, 256, 4096, 64
-
-Row = TypeVar("Row")
-
-
-def blocks(rows: Sequence[Row], size: int) -> Iterator[list[Row]]:
-    return (list(rows[start : start + size]) for start in range(0, len(rows), size))
+#: So many queries are put in order at a time.
+_SORTED = 1 << 14
 
 
 class Matching:
@@ -117,10 +112,13 @@ class Matching:
 
     def _unmatched(self, queries: list[Query], kind: str) -> list[list[Query]]:
         """In the order of their packs, so that a task reads few ranges."""
-        stored = self._packs.held(kind, _pictures(queries))
-        unmatched = [query for query in queries if query.picture not in stored]
-        places = located(self._packs, layout.descriptor(self._preset.cues[0]), _pictures(unmatched))
-        return list(blocks([query for _, query in sorted(zip(places, unmatched, strict=True))], self._size))
+        ordered = []
+        for some in blocks(queries, _SORTED):
+            stored = self._packs.held(kind, _pictures(some))
+            unmatched = [query for query in some if query.picture not in stored]
+            places = located(self._packs, layout.descriptor(self._preset.cues[0]), _pictures(unmatched))
+            ordered += [query for _, query in sorted(zip(places, unmatched, strict=True))]
+        return list(blocks(ordered, self._size))
 
     def _run(
         self,
@@ -170,7 +168,7 @@ class Matching:
         self._runner.run(stage, total, tasks)
 
     def _memos(self, queries: list[PictureId], part: int | None) -> Memos:
-        """Asked for as a task is sent, so that it finds what earlier tasks have scored from the other side."""
+        """Asked for as a task is sent, so it finds what earlier tasks have scored from the other side."""
         cue, parts, references = self._preset.pair_cue, self._parts, self._corpus.pictures
         if cue is None:
             return Memos([], parts)

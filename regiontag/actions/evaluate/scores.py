@@ -1,6 +1,5 @@
 """What `evaluate` returns. Every measure is a share from 0 to 1."""
 
-import os
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -115,7 +114,7 @@ class MethodScores:
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class Scores:
     collection: str
     #: None for leave-one-out.
     truth: str | None
@@ -131,9 +130,3 @@ class Evaluation:
     def to_json(self) -> dict[str, Any]:
         plain = {name: value for name, value in vars(self).items() if name != "previews"}
         return plain | {name: [asdict(each) for each in plain[name]] for name in ("methods", "failures")}
-
-    def write_report(self, path: str | os.PathLike[str]) -> None:
-        """One HTML file that needs no other."""
-        from regiontag.actions.evaluate.report import write_report
-
-        write_report(self, path)
