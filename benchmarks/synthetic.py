@@ -19,7 +19,9 @@ from regiontag import Collection
 from regiontag.actions.add import add_paths
 from regiontag_core import layout
 from regiontag_core.arrays import to_safetensors
+from regiontag_core.media.images import encode_preview
 from regiontag_core.store.packs import Pack
+from regiontag_core.vision.picture import Picture
 
 #: More than the keypoint index takes from a photo, so the index is as large as for camera photos.
 KEYPOINTS = 600
@@ -85,7 +87,7 @@ def _plant_descriptors(location: Path, photos: Path, names: list[str], topics: n
         )
         pack.add(layout.descriptor("geometry"), item, to_safetensors(geometries[like] | drawn))
         pack.add(layout.descriptor("embedding"), item, to_safetensors(embeddings[like] | {"tokens": tokens}))
-        pack.add(layout.PREVIEW, item, (photos / name).read_bytes())
+        pack.add(layout.PREVIEW, item, encode_preview(Picture(cv2.imread(str(photos / name)))))
         if (number + 1) % ITEMS_A_PACK == 0 or number + 1 == len(names):
             packs.write(pack)
             pack = Pack()

@@ -253,7 +253,7 @@ def _add_to(pack: Pack, key: str, data: bytes) -> None:
         pack.add(f"keyframe/{version}", name, safetensors.numpy.load(data[:-4])["jpeg"].tobytes())
     elif folder == "learnt":
         pack.add(layout.LEARNT, name, data[:-4])
-    elif folder == "previews" and data:
+    elif folder == "previews" and data.endswith(b"\xff\xd9"):  # It had no checksum, but a JPEG ends so.
         pack.add(f"preview/{version}", name, data)
     elif folder == "snapshots":
         pack.add(f"snapshot/{part}", name, to_json(json.loads(data)))

@@ -75,7 +75,7 @@ class StageRunner:
             self._report(progress)
             if not out and (replan or not again):
                 break
-            written = []
+            written: list[str] = []
             for task, outcome in self._executor.receive(0.25):
                 out -= 1
                 if outcome.state == "refused":

@@ -60,21 +60,14 @@ def draft_add(dispatcher: Dispatcher, request: Request) -> Draft:
     items = catalogue.files.leads_under(request.scope)
     dispatcher.uploader.provide_items(items)
     packs.refresh()
-    pictures = {item: [str(item)] for item in items}
-    shots = packs.notes(layout.SHOTS)
-    pictures |= {
-        item: [each for shot in shots[item] for each in shot.keyframes] for item in items if item in shots
+    keyframes = {
+        video: [each for shot in shots for each in shot.keyframes]
+        for video, shots in packs.notes(layout.SHOTS).items()
     }
-    wanted = [each for own in pictures.values() for each in own]
-    described = set(wanted).intersection(
-        *(packs.held(layout.descriptor(cue), wanted) for cue in request.preset.cues)
-    )
-    return draft(
-        catalogue,
-        dispatcher.uploader,
-        request,
-        [item for item in items if not described.issuperset(pictures[item])],
-    )
+    wanted = [*items, *(each for own in keyframes.values() for each in own)]
+    described = set.intersection(*(packs.held(layout.descriptor(cue), wanted) for cue in request.preset.cues))
+    described.update(video for video, own in keyframes.items() if described.issuperset(own))
+    return draft(catalogue, dispatcher.uploader, request, [item for item in items if item not in described])
 
 
 def _set_folder_tags(catalogue: Catalogue, folders: Sequence[str]) -> None:

@@ -17,7 +17,7 @@ from regiontag.catalogue.rows import File, Given
 from regiontag.catalogue.tags import Tagging
 from regiontag.records import Added, Failure
 from regiontag.tagfiles.namesakes import folded
-from regiontag_core.ids import SubjectId, digest, item_of, shot_id
+from regiontag_core.ids import SubjectId, digest, digest_bytes, item_of, shot_id
 from regiontag_core.store.working_copy import EACH
 from regiontag_core.tag_names import among, apart_from, unique_tags
 
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from regiontag.tagfiles.tables import TagRow
 
 log = logging.getLogger("regiontag")
+
+_Rows = dict[SubjectId, list[Given]]
 
 
 class TagTable:
@@ -36,7 +38,7 @@ class TagTable:
 
     def name_of(self, row: "TagRow") -> str:
         """It stays the same when the table moves with its photos."""
-        return digest(row.path.removeprefix(self._folder), row.start)[:12]
+        return digest_bytes(os.fsencode(f"{row.path.removeprefix(self._folder)}@{row.start}"))[:12]
 
 
 def is_input_table(catalogue: Catalogue, path: str) -> bool:
@@ -44,19 +46,18 @@ def is_input_table(catalogue: Catalogue, path: str) -> bool:
 
 
 def import_table(catalogue: Catalogue, table: TagTable, added: Added) -> None:
-    origins, stated = _origins(catalogue, table.path), defaultdict(list)
-    matched, before = list(_matched(catalogue, table, added)), defaultdict[SubjectId, list[Given]](list)
-    for row, file in matched:
-        stated[
-            shot_id(file.item, row.start) if row.start is not None and file.kind == "video" else file.item
-        ].append((row, file))
+    origins, matched = _origins(catalogue, table.path), list(_matched(catalogue, table, added))
+    before, stated = (defaultdict[SubjectId, list[Given]](list) for _ in range(2))
     for given in catalogue.db.select(Given, f"origin IN {EACH}", origins):
         before[given.subject].append(given)
-    leads, items = catalogue.files.leads(), set(map(item_of, (*stated, *before)))
-    items.update(leads[item] for item in items & leads.keys())
-    changes, taggings = Changes(catalogue, items), catalogue.tags().of(items)
+    # The subjects whose rows have a `rejected` cell.
+    reviewed = set()
+    for row, file in matched:
+        said = _said(origins[0], table, row, file)
+        stated[said.subject].append(said)
+        reviewed.update([said.subject] * (row.rejected is not None))
     # A row whose file has moved is still in the table. One without a name may be any that found no file.
-    names = set(map(table.name_of, table.rows))
+    names = set(map(table.name_of, table.rows)) if before.keys() - stated.keys() else set()
     is_whole = len(matched) == len(table.rows)
     deleted = [
         subject
@@ -64,31 +65,14 @@ def import_table(catalogue: Catalogue, table: TagTable, added: Added) -> None:
         if subject not in stated
         and all(names.isdisjoint(each.named) if each.named else is_whole for each in earlier)
     ]
-    unlisted, tagged = 0, set()
-    for subject in (*deleted, *stated):
-        rows, earlier, picture = (
-            stated.get(subject, []),
-            before.get(subject, []),
-            leads.get(item_of(subject), subject),
-        )
-        old, new = _joined(subject, origins[0], earlier), _said(subject, origins[0], table, rows)
-        if any(row.rejected is not None for row, _ in rows):
-            unlisted += _follow_rejections(changes, picture, taggings[picture], old, new)
-        else:
-            new = new._replace(rejected=old.rejected)
-        # A table that is new here may well be older than a rejection.
-        _follow_tags(changes, picture, taggings[picture] if before else Tagging(), old, new)
-        for each in earlier:
-            changes.delete(each)
-        if new.tags or new.repeats or new.rejected:
-            changes.put(new)
-        tagged |= {item_of(subject)} if new.tags or new.repeats else set()
-    changes.write()
+    changed = deleted + [each for each in stated if each in reviewed or stated[each] != before.get(each)]
+    unlisted = _replace_rows(catalogue, origins[0], changed, before, stated, reviewed)
+    tagged = {
+        item_of(subject) for subject, rows in stated.items() if any(row.tags or row.repeats for row in rows)
+    }
     added.tagged_from_table = len(tagged)
     if lost := catalogue.files.items(
-        item_of(each)
-        for each in deleted
-        if any(row.tags for row in before[each]) and item_of(each) not in tagged
+        {item_of(each) for each in deleted if any(row.tags for row in before[each])} - tagged
     ):
         log.info(
             "Pictures that lose their tags from %s, which no longer has their rows: %s",
@@ -125,24 +109,46 @@ def _matched(catalogue: Catalogue, table: TagTable, added: Added) -> Iterator[tu
             yield row, matches[0]
 
 
-def _said(subject: SubjectId, origin: str, table: TagTable, rows: list[tuple["TagRow", File]]) -> Given:
-    said = []
-    for row, file in rows:
-        wanted, own = apart_from(row.tags, row.rejected or ()), file.own_tags
-        said.append(
-            Given(
-                subject,
-                origin,
-                apart_from(wanted, own),
-                among(wanted, own),
-                row.rejected or (),
-                [table.name_of(row)],
-            )
-        )
-    return _joined(subject, origin, said)
+def _said(origin: str, table: TagTable, row: "TagRow", file: File) -> Given:
+    subject = shot_id(file.item, row.start) if row.start is not None and file.kind == "video" else file.item
+    tags, repeats = apart_from(row.tags, row.rejected) if row.rejected else row.tags, list[str]()
+    if own := file.own_tags:
+        tags, repeats = apart_from(tags, own), among(tags, own)
+    return Given(subject, origin, tags or (), repeats or (), row.rejected or (), [table.name_of(row)])
+
+
+def _replace_rows(
+    catalogue: Catalogue,
+    origin: str,
+    subjects: list[SubjectId],
+    before: _Rows,
+    stated: _Rows,
+    reviewed: set[SubjectId],
+) -> int:
+    """Returns how many rejections stay though the table does not have them."""
+    leads, items, unlisted = catalogue.files.leads(), set(map(item_of, subjects)), 0
+    items.update(leads[item] for item in items & leads.keys())
+    changes, taggings = Changes(catalogue, items), catalogue.tags().of(items)
+    for subject in subjects:
+        picture = leads.get(item_of(subject), subject)
+        old, new = (_joined(subject, origin, each.get(subject, [])) for each in (before, stated))
+        if subject in reviewed:
+            unlisted += _follow_rejections(changes, picture, taggings[picture], old, new)
+        else:
+            new = new._replace(rejected=old.rejected)
+        # A table that is new here may well be older than a rejection.
+        _follow_tags(changes, picture, taggings[picture] if before else Tagging(), old, new)
+        for each in before.get(subject, ()):
+            changes.delete(each)
+        if new.tags or new.repeats or new.rejected:
+            changes.put(new)
+    changes.write()
+    return unlisted
 
 
 def _joined(subject: SubjectId, origin: str, rows: list[Given]) -> Given:
+    if len(rows) == 1:
+        return Given(subject, origin, *rows[0][2:])
     columns = zip(*(row[2:] for row in rows), strict=True)
     return Given(
         subject, origin, *(unique_tags(tag for cell in column for tag in cell) or () for column in columns)

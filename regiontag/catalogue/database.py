@@ -1,6 +1,7 @@
 """The catalogue's rows in SQLite and in the log."""
 
 import functools
+import itertools
 import time
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -39,10 +40,7 @@ class _Layout:
         self.fields: tuple[str, ...] = row._fields
         self.key, self.logged = ", ".join(self.fields[: self.keys]), len(self.fields) - local
         self.types = [_without_new_types(row.__annotations__[field]) for field in self.fields]
-        self.readers = [
-            self._reader(each, row._field_defaults.get(field, ()))
-            for field, each in zip(self.fields, self.types, strict=True)
-        ]
+        self.empty = [row._field_defaults.get(field, ()) for field in self.fields]
 
     @property
     def creation(self) -> str:
@@ -67,11 +65,17 @@ class _Layout:
         """Takes the key and the stamp."""
         return f"DELETE FROM {self.name} WHERE {' = ? AND '.join(self.fields[: self.keys])} = ? AND stamp < ?"
 
-    @staticmethod
-    def _reader(expected: Any, empty: object) -> Callable[[Any], object]:
+    def read(self, place: int, column: Sequence[Any]) -> Iterable[object]:
+        """A whole column at a time is several times quicker than a row at a time."""
+        expected = self.types[place]
+        if expected is str:
+            return column if "".join(column).isascii() else map(unescaped, column)
         if expected in _SQL_TYPES:
-            return unescaped if expected is str else expected
-        return lambda text: empty if text is None else from_json(text, expected)
+            return map(expected, column)
+        values = {
+            text: self.empty[place] if text is None else from_json(text, expected) for text in set(column)
+        }
+        return map(values.__getitem__, column)
 
 
 def _without_new_types(hint: Any) -> Any:
@@ -128,10 +132,14 @@ class Database(WorkingCopy):
             f"SELECT {', '.join(layout.fields)}, rowid FROM {layout.name} WHERE {where} ORDER BY +rowid",
             *bound,
         )
-        return [
-            (each[-1], make([read(value) for read, value in zip(layout.readers, each, strict=False)]))
-            for each in found
-        ]
+        *columns, numbers = zip(*found, strict=True) if found else [()]
+        return list(
+            zip(
+                numbers,
+                map(make, zip(*map(layout.read, itertools.count(), columns), strict=True)),
+                strict=True,
+            )
+        )
 
     def about(self, row: type[Row], items: Iterable[ItemId]) -> list[tuple[int, Row]]:
         """`numbered`, for the rows whose subject is one of the items or a shot of one."""

@@ -126,7 +126,7 @@ class Files:
     def one_each(self, items: Iterable[ItemId]) -> dict[ItemId, File]:
         """Of each item's copies, the first that is there."""
         return {
-            item: _first_present([file for file in files if not file.is_companion])
+            item: files[0] if len(files) == 1 else _first_present(files)
             for item, files in self.led_by(items).items()
         }
 
@@ -211,11 +211,9 @@ def leads_of(files: Iterable[File]) -> list[ItemId]:
     return [item for item in dict.fromkeys(file.lead for file in files) if item]
 
 
-def _first_present(copies: list[File]) -> File:
-    present = (
-        file for file in copies if len(copies) == 1 or in_bucket(file.path) or os.path.exists(file.path)
-    )
-    return next(present, copies[0])
+def _first_present(files: list[File]) -> File:
+    copies = (file for file in files if not file.is_companion)
+    return next((file for file in copies if in_bucket(file.path) or os.path.exists(file.path)), files[0])
 
 
 def _stem(path: str) -> str:

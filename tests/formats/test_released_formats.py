@@ -45,6 +45,7 @@ def test_a_released_collection_opens_whole(archive, tmp_path):
         assert "indoors" in collection.ignore()
         after = proposed(collection.annotate())
         assert after["cat-4.jpg", None] == {"Animals|cat"} and "café" not in after["coffee-3.jpg", None]
+        assert collection.duplicates().failures == []
 
 
 @pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: path.name)

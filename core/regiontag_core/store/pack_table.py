@@ -26,7 +26,7 @@ from regiontag_core.store.working_copy import EACH, WorkingCopy
 _SCHEMA = """
 CREATE TABLE packs (id INTEGER PRIMARY KEY, key TEXT UNIQUE, size INTEGER, names INTEGER, first TEXT);
 CREATE TABLE entries (kind TEXT, name TEXT, offset INTEGER, length INTEGER, note TEXT, pack INTEGER);
-CREATE INDEX by_name ON entries (name);
+CREATE INDEX by_name ON entries (name, kind, pack, offset, length);
 CREATE INDEX by_pack ON entries (pack);
 CREATE INDEX notes ON entries (kind) WHERE note != '';
 """
@@ -99,7 +99,9 @@ class PackTable:
 
     def held(self, kind: str, names: Iterable[str] | None = None) -> set[str]:
         """Those of the names that there are; without any, those of all such notes."""
-        return {name for name, _ in self._find("0", kind, None if names is None else list(names))}
+        only, arguments = _among(names := None if names is None else list(names))
+        own = set(self._db.column(f"SELECT name FROM entries WHERE kind = ? AND {only}", kind, *arguments))
+        return own | self.shared.held(kind, names) if self.shared else own
 
     def read_each(self, kind: str, names: Collection[str]) -> dict[str, bytes]:
         """For a reader that has no job to make a lost part again. The table need not be up to date."""
@@ -163,7 +165,7 @@ class PackTable:
         """The pack's entries that count, and the bytes of the others."""
         rows = self._db.rows(
             "SELECT kind, name, offset, length, note, NOT EXISTS (SELECT * FROM entries CROSS JOIN packs "
-            "ON pack = id WHERE name = own.name AND +kind = own.kind AND key > ?1) "
+            "ON pack = id WHERE name = own.name AND kind = own.kind AND key > ?1) "
             "FROM entries AS own WHERE pack = (SELECT id FROM packs WHERE key = ?1)",
             key,
         )
@@ -191,12 +193,10 @@ class PackTable:
 
     def _find(self, columns: str, kind: str, names: list[str] | None) -> list[Any]:
         """A name's last row counts."""
-        only, arguments = ("note != ''", []) if names is None else (f"name IN {EACH}", [names])
+        only, arguments = _among(names)
         sql = f"SELECT name, {columns} FROM entries JOIN packs ON pack = id WHERE kind = ? AND {only}"
-        sql += " ORDER BY +key"
-        return (self.shared._find(columns, kind, names) if self.shared else []) + self._db.rows(
-            sql, kind, *arguments
-        )
+        own = self._db.rows(f"{sql} ORDER BY name, +key", kind, *arguments)
+        return self.shared._find(columns, kind, names) + own if self.shared else own
 
     def _header(self, key: str) -> tuple[list[Entry], int]:
         if not key.endswith(".pack"):
@@ -208,3 +208,8 @@ class PackTable:
     def _forget(self, keys: list[str]) -> None:
         self._db.rows(f"DELETE FROM entries WHERE pack IN (SELECT id FROM packs WHERE key IN {EACH})", keys)
         self._db.rows(f"DELETE FROM packs WHERE key IN {EACH}", keys)
+
+
+def _among(names: list[str] | None) -> tuple[str, list[list[str]]]:
+    """A condition on entries, and its arguments."""
+    return ("note != ''", []) if names is None else (f"name IN {EACH}", [names])

@@ -1,9 +1,8 @@
 """Pages of proposals, the pictures worth reviewing, and decisions that re-score the rest."""
 
-import math
 from collections.abc import Iterable, Sequence
 
-from regiontag.actions.annotate import draft_annotate, stored_annotations
+from regiontag.actions.annotate import annotations, draft_annotate
 from regiontag.actions.decide import decide, require_score
 from regiontag.actions.dispatch import Dispatcher
 from regiontag.actions.review.rescoring import Rescorer
@@ -29,7 +28,7 @@ class Review:
 
     def __init__(self, dispatcher: Dispatcher) -> None:
         self._dispatcher, self._catalogue = dispatcher, dispatcher.catalogue
-        self._job = ""
+        self._job, self._is_scoring = "", False
         self.rescorer = Rescorer(self._rescore)
 
     def revision(self) -> int:
@@ -71,7 +70,7 @@ class Review:
         return self._pictures(worth_reviewing(self._catalogue, count))
 
     def picture(self, id: str) -> Picture:
-        self._current()
+        self._proposals()
         if not (found := self._pictures([SubjectId(id)])):
             raise UnknownPicture(id)
         return found[0]
@@ -105,13 +104,19 @@ class Review:
         return self._catalogue
 
     def _proposals(self) -> Proposals:
-        self._current().proposals.refresh()
-        return self._catalogue.proposals
+        proposals = self._current().proposals
+        if not self._is_scoring:  # That takes in its own scores, and no request should wait for it.
+            proposals.refresh()
+        return proposals
 
     def _rescore(self) -> None:
         request, jobs = Request("annotate", selection="unimported", min_score=WEAKEST), self._dispatcher.jobs
-        self._current()
-        job = self._dispatcher.run(lambda: draft_annotate(self._dispatcher, request), lambda *_: []).job
+        self._proposals()
+        self._is_scoring = True
+        try:
+            job = self._dispatcher.run(lambda: draft_annotate(self._dispatcher, request), lambda *_: []).job
+        finally:
+            self._is_scoring = False
         if self._job and self._job != job:  # A long review would fill the list of jobs.
             jobs.forget(JobId(self._job))
         self._job = job
@@ -135,11 +140,10 @@ class Review:
     def _pictures(self, ids: Sequence[SubjectId]) -> list[Picture]:
         catalogue, items = self._catalogue, set(map(item_of, ids))
         found, taggings, pictures = catalogue.find(ids), catalogue.tags().of(items), []
+        answers = {id: (row.method, row.answer) for id, row in catalogue.proposals.of(items).items()}
         scored = {
             each.id: each
-            for each in stored_annotations(
-                catalogue, list(catalogue.files.one_each(items).values()), -math.inf
-            )
+            for each in annotations(catalogue, catalogue.files.one_each(items).values(), answers)
         }
         for path, id, picture, start, end in (found[id] for id in ids if id in found):
             tags = [
