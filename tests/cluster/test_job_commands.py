@@ -88,11 +88,12 @@ def test_a_search_goes_ahead_of_the_waiting_tasks_of_a_long_job(cluster, photos,
     long_job = cluster.start(
         "add", *many, "--method", "texture-only", "--collection", f"{cluster.collection}-2"
     )
-    wait_for(lambda: faults.decoders(many[0]) and cluster.broker.queue_depths()["batch"])
+    (held,) = wait_for(lambda: [photo for photo in many if faults.decoders(photo)])
+    wait_for(lambda: cluster.broker.queue_depths()["batch"])
     searching = cluster.start(*search, "--top", 3)
     # It waits for the task in progress, and not for the one that was queued before it.
     wait_for(lambda: cluster.broker.queue_depths()["search"])
-    faults.clear(*many[:32])
+    faults.clear(*many[many.index(held) :][:32])
     assert searching.records()[0]["results"] == found["results"][:3]
     assert long_job.poll() is None
 
