@@ -231,6 +231,8 @@ def _pack_derived(store: Store) -> None:
     names, written = sorted(by_name), set(store.keys(PACKS))
     with ThreadPoolExecutor(_READERS) as readers:
         for start in range(0, len(names), _NAMES_A_PACK):
+            if start and not start % (100 * _NAMES_A_PACK):
+                notices.info("Upgraded %s of %s pictures", f"{start:,}", f"{len(names):,}")
             keys = [key for name in names[start : start + _NAMES_A_PACK] for key in by_name[name]]
             if (target := f"{PACKS}/{_FIRST[:16]}{digest(keys)[:12]}.pack") in written:
                 continue
@@ -279,12 +281,12 @@ def _move_jobs(store: Store) -> None:
     )
     kept: dict[tuple[Request, bool], tuple[Manifest, Finish | None, str | None]] = {}
     scored: dict[SubjectId, Scored] = {}
-    for job in newest_first:
+    for age, job in enumerate(newest_first):
         old, ended = (_read_json(store, f"{JOBS}/{job}/{name}") for name in ("manifest", "finished"))
         if not old or old.get("blind") or (old["kind"] == "search" and not ended):
             continue
         asked = _read_json(store, _fanned(LISTS, old["request"])) or {} if old.get("request") else {}
-        manifest = _manifest(JobId(job), old, asked)
+        manifest = replace(_manifest(JobId(job), old, asked), stamp=Stamp(f"{len(newest_first) - age:028x}"))
         is_latest = (manifest.request, bool(ended)) not in kept
         items = _items(store, old["queries"]) if manifest.proposes and ended else []
         if not is_latest and set(items) <= set(map(item_of, scored)):
@@ -296,7 +298,7 @@ def _move_jobs(store: Store) -> None:
         for answer in by_subject(
             replace(each, tags=preset.kept(each.tags)) for each in answers.values() if manifest.proposes
         ):
-            scored.setdefault(answer.id, Scored(_FIRST, manifest.id, preset.name, answer))
+            scored.setdefault(answer.id, Scored(manifest.stamp, manifest.id, preset.name, answer))
         if is_latest:
             # A count that the answers do not reach has them made again when they are asked for.
             finish = ended and Finish(
@@ -346,7 +348,6 @@ def _manifest(job: JobId, old: dict[str, Any], asked: dict[str, Any]) -> Manifes
         [],
         search=job if old["kind"] == "search" else None,
         id=job,
-        stamp=_FIRST,
         cluster=old["cluster"],
     )
 

@@ -28,6 +28,8 @@ from regiontag_orchestrator.manifest import LISTS, Finish, Manifest, job_id
 
 log = logging.getLogger("regiontag")
 
+_RESUBMISSIONS = 4
+
 
 @dataclass(frozen=True)
 class Ended:
@@ -83,10 +85,7 @@ class Dispatcher:
         if detach:
             self._hand_over(manifest, lists)
             return Results(job=manifest.id, kind=manifest.request.kind)
-        try:
-            ended = self._attend(manifest, lists)
-        except MissingObject:  # A list was damaged, or another command deleted it before it saw the job.
-            ended = self._attend(manifest, lists)
+        ended = self._attend(manifest, lists)
         if manifest.queries and not manifest.search:
             self.tidy()
         return self.results(ended, present)
@@ -118,9 +117,17 @@ class Dispatcher:
         self.driver.forget_corpora()
 
     def _attend(self, manifest: Manifest, lists: dict[str, bytes]) -> Ended:
+        for _ in range(_RESUBMISSIONS):
+            with contextlib.suppress(MissingObject):  # Another command deleted a list before it saw the job.
+                self._submit(manifest, lists)
+                return self.drive(manifest)
+        self._submit(manifest, lists)
+        return self.drive(manifest)
+
+    def _submit(self, manifest: Manifest, lists: dict[str, bytes]) -> None:
         self._put_lists(lists)
         self.jobs.submit(manifest)
-        return self.drive(manifest)
+        self._put_lists(lists)  # Only now does another command's `tidy` spare them.
 
     def _put_lists(self, lists: dict[str, bytes]) -> None:
         sizes = {each.key: each.size for each in self._store.objects(LISTS)}
@@ -130,9 +137,7 @@ class Dispatcher:
     def _hand_over(self, manifest: Manifest, lists: dict[str, bytes]) -> None:
         if not manifest.search and not manifest.retrying:
             self.tidy()
-        self._put_lists(lists)
-        self.jobs.submit(manifest)
-        self._put_lists(lists)  # Only now does another command's `tidy` spare them.
+        self._submit(manifest, lists)
         if self.cluster:
             for notice in self.driver.hand_over():
                 log.warning(notice)
