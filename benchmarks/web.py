@@ -36,7 +36,7 @@ PAGE = 5
 
 def plant_proposals(collection: Collection, count: int) -> None:
     """Fills the collection as if `annotate` had run on that many photos, of which the buildings are real."""
-    collection.annotate(REAL_PHOTOS, method="texture-only")
+    collection.add(REAL_PHOTOS, method="texture-only")
     catalogue, draw, stamp = collection.open(), random.Random(0), new_stamp()
     (root,), made_up = (
         catalogue.roots().places,

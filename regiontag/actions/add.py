@@ -8,11 +8,12 @@ from regiontag.actions.drafts import Draft, draft
 from regiontag.actions.tag_table import TagTable, import_table
 from regiontag.catalogue.catalogue import Catalogue
 from regiontag.catalogue.changes import Changes
-from regiontag.catalogue.files import leads_of
+from regiontag.catalogue.files import FILE_TABLES, leads_of
 from regiontag.catalogue.scanning.lineage import with_folder_tags
 from regiontag.catalogue.scanning.scan import Scan
 from regiontag.records import Added
 from regiontag_core import layout, sources
+from regiontag_core.ids import ItemId, digest
 from regiontag_orchestrator.driver import OnProgress
 from regiontag_orchestrator.manifest import Request
 
@@ -55,19 +56,30 @@ def scope_with(table: TagTable | None, paths: Sequence[str]) -> tuple[str, ...]:
 
 
 def draft_add(dispatcher: Dispatcher, request: Request) -> Draft:
-    """Photos that are described already are left out, so an unchanged library needs no planning."""
-    catalogue, packs = dispatcher.catalogue, dispatcher.catalogue.packs
-    items = catalogue.files.leads_under(request.scope)
-    dispatcher.uploader.provide_items(items)
-    packs.refresh()
+    """What is described already is left out, so an unchanged library needs no planning."""
+    catalogue, db = dispatcher.catalogue, dispatcher.catalogue.db
+    dispatcher.uploader.provide_under(request.scope)
+    kinds, packs = (
+        list(map(layout.descriptor, request.preset.cues)),
+        sorted(each.key for each in catalogue.packs.refresh()),
+    )
+    state = digest(request.scope, kinds, packs, db.version(*FILE_TABLES))
+    items = db.remembered(
+        "undescribed", state, list[ItemId], lambda: _undescribed(catalogue, request.scope, kinds)
+    )
+    return draft(catalogue, dispatcher.uploader, request, items)
+
+
+def _undescribed(catalogue: Catalogue, scope: Sequence[str], kinds: list[str]) -> list[ItemId]:
+    packs, items = catalogue.packs, catalogue.files.leads_under(scope)
     keyframes = {
         video: [each for shot in shots for each in shot.keyframes]
         for video, shots in packs.notes(layout.SHOTS).items()
     }
     wanted = [*items, *(each for own in keyframes.values() for each in own)]
-    described = set.intersection(*(packs.held(layout.descriptor(cue), wanted) for cue in request.preset.cues))
+    described = set.intersection(*(packs.held(kind, wanted) for kind in kinds))
     described.update(video for video, own in keyframes.items() if described.issuperset(own))
-    return draft(catalogue, dispatcher.uploader, request, [item for item in items if item not in described])
+    return [item for item in items if item not in described]
 
 
 def _set_folder_tags(catalogue: Catalogue, folders: Sequence[str]) -> None:

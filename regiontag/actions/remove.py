@@ -15,19 +15,10 @@ from regiontag_orchestrator.gc import FOLDERS, collect_garbage, erase_items
 def remove_files(catalogue: Catalogue, leaving: Sequence[File]) -> None:
     """An item goes with its last path, and takes its tags, decisions, descriptors and previews along."""
     files, paths = catalogue.files, {file.path for file in leaving}
-    versions = {
-        earlier for item in {file.item for file in leaving if file.item} for earlier in files.versions(item)
-    }
-    staying = {
-        item
-        for item, own in files.with_items(versions).items()
-        if any(file.path not in paths for file in own)
-    }
-    items = {
-        earlier
-        for item in {file.item for file in leaving if file.item} - staying
-        for earlier in files.versions(item)
-    } - staying
+    versions = {file.item: files.versions(file.item) for file in leaving if file.item}
+    held = files.with_items({item for own in versions.values() for item in own})
+    staying = {item for item in held if any(file.path not in paths for file in held[item])}
+    items = {earlier for item in versions.keys() - staying for earlier in versions[item]} - staying
     changes = Changes(catalogue, items)
     for companion in (
         file for own in files.led_by(leads_of(leaving)).values() for file in own if file.is_companion

@@ -8,7 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 from regiontag.catalogue.catalogue import Catalogue
 from regiontag.catalogue.rows import File, Source
 from regiontag_core import sources
-from regiontag_core.ids import ItemId
 from regiontag_core.inputs import Input
 from regiontag_core.store.opening import in_bucket
 from regiontag_core.store.packs import ORIGINAL, ORIGINALS, PACKS, Pack
@@ -44,9 +43,10 @@ class Uploader:
             self.upload([file for item, file in copied.items() if item not in stored])
         return inputs
 
-    def provide_items(self, items: Iterable[ItemId]) -> None:
+    def provide_under(self, scope: Sequence[str]) -> None:
         if self._copies:
-            self.provide(list(self._catalogue.files.one_each(items).values()))
+            files = self._catalogue.files
+            self.provide(list(files.one_each(files.leads_under(scope)).values()))
 
     def upload(self, files: Sequence[File], folder: str = PACKS) -> None:
         """Each object appears whole, so an interrupted upload can go on."""

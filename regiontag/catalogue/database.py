@@ -1,7 +1,6 @@
 """The catalogue's rows in SQLite and in the log."""
 
 import functools
-import itertools
 import time
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -19,6 +18,7 @@ View = TypeVar("View")
 _SCHEMA = """
 CREATE TABLE deleted (name TEXT, key TEXT, stamp TEXT, PRIMARY KEY (name, key));
 CREATE TABLE versions (name TEXT PRIMARY KEY, version INTEGER);
+CREATE TABLE remembered (name TEXT PRIMARY KEY, state TEXT, value TEXT);
 """
 _SQL_TYPES = {str: "TEXT", int: "INTEGER", bool: "BOOLEAN"}
 
@@ -98,11 +98,9 @@ def logged(rows: Iterable[tuple[Any, ...]], gone: Iterable[tuple[Any, ...]] = ()
 
 
 def _plain(value: object) -> object:
-    return (
-        value
-        if isinstance(value, str | int)
-        else (value.to_json() if isinstance(value, History) else value) or None
-    )
+    if isinstance(value, str | int):
+        return value
+    return (value.to_json() if isinstance(value, History) else value) or None
 
 
 def _column(value: object) -> object:
@@ -133,13 +131,8 @@ class Database(WorkingCopy):
             *bound,
         )
         *columns, numbers = zip(*found, strict=True) if found else [()]
-        return list(
-            zip(
-                numbers,
-                map(make, zip(*map(layout.read, itertools.count(), columns), strict=True)),
-                strict=True,
-            )
-        )
+        fields = (layout.read(place, column) for place, column in enumerate(columns))
+        return list(zip(numbers, map(make, zip(*fields, strict=True)), strict=True))
 
     def about(self, row: type[Row], items: Iterable[ItemId]) -> list[tuple[int, Row]]:
         """`numbered`, for the rows whose subject is one of the items or a shot of one."""
@@ -193,6 +186,15 @@ class Database(WorkingCopy):
         if kept is None or kept[0] != version:
             kept = self._views[name] = version, build()
         return kept[1]
+
+    def remembered(self, name: str, state: str, expected: type[View], build: Callable[[], View]) -> View:
+        """A small view that later commands find too, for as long as they give the same `state`."""
+        if found := self.column("SELECT value FROM remembered WHERE name = ? AND state = ?", name, state):
+            return from_json(found[0], expected)
+        self.rows(
+            "INSERT OR REPLACE INTO remembered VALUES (?, ?, ?)", name, state, to_json(value := build())
+        )
+        return value
 
 
 def of_items(table: str) -> str:

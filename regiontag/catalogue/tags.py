@@ -12,7 +12,7 @@ from regiontag.catalogue.rows import Decided, Dropped, File, Given, Ignored
 from regiontag_core.ids import ItemId, SubjectId, inherited, item_of
 from regiontag_core.inputs import Label, Labelling
 from regiontag_core.store.working_copy import EACH
-from regiontag_core.tag_names import DEFAULT_IGNORED, TagKey, among, is_ignored, leaf_of, tag_key
+from regiontag_core.tag_names import DEFAULT_IGNORED, TagKey, among, clean_tag, is_ignored, leaf_of, tag_key
 
 # A fact is derived for each tag of each subject. The triggers keep counts, and mark what to derive again.
 SCHEMA = """
@@ -216,7 +216,7 @@ def derive_facts(db: Database, items: list[ItemId]) -> None:
     db.for_each(
         "INSERT INTO facts VALUES (?, ?, ?, ?, ?, ?, ?)",
         (
-            (subject, key, *fact)
+            (subject, key, clean_tag(fact.tag), *fact[1:])
             for subject, own in statements.items()
             # A shot has its video's tags, and a decision about the shot overrides one about the video.
             for key, fact in _joined(
