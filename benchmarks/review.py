@@ -7,9 +7,7 @@ measured on held-out photos, which are never in the collection and are the same 
 
 import argparse
 import csv
-import os
 import random
-import shutil
 import statistics
 import tempfile
 from collections.abc import Callable, Iterator
@@ -17,6 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.datasets import labelled
+from benchmarks.workbench import link_described
 from regiontag import Collection, Decision, ProposedTag
 from regiontag.actions.evaluate.trials import ask_blind
 from regiontag.actions.queries import Queries
@@ -98,8 +97,7 @@ def simulate(folder: Path, split: Split, batch: int, described: Path | None) -> 
     with Collection(folder / "collection", broker="") as collection:
         collection.open(create=True)
         if described:
-            for name in ("descriptors", "previews"):
-                shutil.copytree(described / name, folder / "collection" / name, copy_function=os.link)
+            link_described(described, folder / "collection")
         with (folder / "tags.csv").open("w", newline="", encoding="utf-8") as table:
             rows = [(path, "; ".join(tags)) for path, tags in split.tagged.items()]
             csv.writer(table).writerows([("path", "tags"), *rows])

@@ -1,9 +1,8 @@
 """The review grid and the quick commands in a large collection against a small one.
 
-HTTP search is set against Python's.
 Both sides of each ratio take turns in one run, and each figure is a median. The grid's collections have
-made-up file records and scores: ten tags, and two proposals a photo. The search runs on two copies of one
-collection, with one process each, and no query is asked twice.
+made-up file records and scores: ten tags, and two proposals a photo. HTTP search is set against Python's, on
+two copies of one collection, with one process each, and no query is asked twice.
 """
 
 import argparse

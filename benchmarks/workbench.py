@@ -3,28 +3,35 @@
 import csv
 import hashlib
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
 from typing import Any
 
 from regiontag.tagfiles.cells import join_tags
+from regiontag_core.store.folder import FolderStore
+from regiontag_core.store.packs import PACKS, read_header
 
 Labelled = dict[Path, list[str]]
 
-#: Their objects are named by the photos' content, so all collections can share them.
-_SHARED = ("descriptors", "previews", "pairs")
+
+def link_described(source: Path, target: Path) -> None:
+    """Descriptors are named by the photos' content, so any collection can use another's packs of them."""
+    store = FolderStore(str(source))
+    (target / PACKS).mkdir(exist_ok=True)
+    for key in store.keys(PACKS):
+        if not (target / key).exists() and any(
+            each.kind.startswith("descriptor/") for each in read_header(store, key)[0]
+        ):
+            os.link(source / key, target / key)
 
 
 class Workbench:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
         self.shared = self.folder / "shared"
-        for part in (
-            *(self.shared / name for name in _SHARED),
-            self.folder / "tables",
-            self.folder / "empty",
-        ):
+        for part in (self.shared, self.folder / "tables", self.folder / "empty"):
             part.mkdir(parents=True, exist_ok=True)
 
     def table(self, photos: Labelled) -> Path:
@@ -40,10 +47,9 @@ class Workbench:
         collection, nothing = self.folder / "collections" / table.stem, self.folder / "empty"
         if not collection.exists():
             self.run(collection, "add", nothing, "--method", method)
-        for name in _SHARED:
-            if not (collection / name).exists():
-                (collection / name).symlink_to(self.shared / name, target_is_directory=True)
+        link_described(self.shared, collection)
         self.run(collection, "add", nothing, "--tags", table, "--method", method)
+        link_described(collection, self.shared)
         return collection
 
     def run(self, collection: Path, *arguments: object) -> list[Any]:

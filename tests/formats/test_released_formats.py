@@ -1,6 +1,7 @@
 """Collections stored by earlier releases must open whole. Add an archive for each format; never remake one.
 
 Each holds a `collection` and its `photos`, which are the demo's, reduced, and were then in `/example`.
+`format-1-later` has the tables that format 1 gained after 0.1.0, such as keyword histories and exclusions.
 """
 
 import tarfile
