@@ -51,7 +51,7 @@ def _shortlist(
     done = packs.notes(shortlisted)
     if not (queries := [query for query in corpus.voters if query.picture not in done]):
         return done
-    lacking = sorted(set(corpus.pictures).difference(packs.locate(outlines, corpus.pictures)))
+    lacking = sorted(set(corpus.pictures).difference(packs.held(outlines, corpus.pictures)))
     outlining = (
         OutlineTask(
             folder=folder,

@@ -113,10 +113,8 @@ class Describer:
     def _split_videos(self, videos: list[Input]) -> None:
         self._shots = self._packs.notes(layout.SHOTS, [video.id for video in videos])
         keyframes = {video.id: [each.picture for each in self._pictures(video)] for video in videos}
-        stored = self._packs.locate(layout.KEYFRAME, [each for own in keyframes.values() for each in own])
-        unsplit = self._untried(
-            id for id, own in keyframes.items() if not own or not stored.keys() >= set(own)
-        )
+        stored = self._packs.held(layout.KEYFRAME, [each for own in keyframes.values() for each in own])
+        unsplit = self._untried(id for id, own in keyframes.items() if not own or not stored.issuperset(own))
         # A task reads only so much of a long video, and the next one goes on from there.
         while unprobed := self._usable(unsplit, self._packs.notes(layout.LENGTHS, unsplit)):
             self._runner.run("probe", len(unprobed), self._probes(unprobed))
@@ -167,7 +165,7 @@ class Describer:
         if (window := self._packs.note(layout.window(task.window), video)) is None:
             return None
         keyframes = {keyframe_id(item_of(video), time) for time in window.keyframes}
-        return window if len(self._packs.locate(layout.KEYFRAME, keyframes)) == len(keyframes) else None
+        return window if self._packs.held(layout.KEYFRAME, keyframes) == keyframes else None
 
     def _join(self, video: PictureId, tasks: list[ShotsTask], pack: Pack) -> None:
         if len(windows := list(filter(None, map(self._scanned, tasks)))) < len(tasks):

@@ -52,9 +52,8 @@ def erase_items(packs: PackTable, items: Collection[ItemId], snapshot: str | Non
         erase=True,
     )
     for entry in jobs.entries():
-        own, finish = PackTable(packs.store, f"{RESULTS}/{entry.id}"), jobs.ending(entry.id)
-        own.refresh()
-        if finish and (answered := own.locate(finish.answers, gone)):
+        own, finish = packs.with_folder(f"{RESULTS}/{entry.id}"), jobs.ending(entry.id)
+        if finish and (answered := own.held(finish.answers, gone)):
             jobs.finish(entry.id, replace(finish, count=finish.count - len(answered)))
         own.sweep(lambda _, name: name not in gone, math.inf, erase=True)
     _empty_index_cache(packs.store)

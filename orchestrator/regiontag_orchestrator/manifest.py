@@ -53,7 +53,7 @@ class Request:
     kind: JobKind
     method: str = DEFAULT_METHOD
     keypoints: str = "sift"
-    #: The paths that the user named. None means the whole collection.
+    #: The paths that the user named. Without any, the whole collection.
     scope: tuple[str, ...] = ()
     #: Which pictures get tags. "unimported" ones have none but those that were accepted here.
     selection: Literal["untagged", "unimported", "all"] = "untagged"

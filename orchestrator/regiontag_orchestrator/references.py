@@ -75,7 +75,7 @@ class Shard(NamedTuple):
 def covering(packs: PackTable, cue: str, learnt: str, wanted: Set[str] | None) -> Iterator[Shard]:
     """The stored shards, largest first, that each add one of the `wanted` pictures, or else any."""
     shards, seen = packs.notes(layout.members(cue, learnt)), set[str]()
-    for name in sorted(packs.locate(layout.SHARD, shards), key=lambda name: (-len(shards[name]), name)):
+    for name in sorted(packs.held(layout.SHARD, shards), key=lambda name: (-len(shards[name]), name)):
         if (added := set[str](shards[name]) - seen) and (wanted is None or added & wanted):
             seen |= added
             yield Shard(name, set(shards[name]))

@@ -53,7 +53,7 @@ class Matching:
         assert manifest.labels
         matched = f"{layout.MATCH}{manifest.group}/{corpus.id[:12]}"
         models, left_out = f"{layout.CALIBRATION}{name_of(manifest.labels)}", f"{matched}/held-out"
-        calibrating = self._preset.calibrated and not packs.locate(models, [corpus.id])
+        calibrating = self._preset.calibrated and not packs.held(models, [corpus.id])
         held_out = corpus.voters[:HELD_OUT] if calibrating else []
         first, second = self._unmatched(queries, matched), self._unmatched(held_out, left_out)
         is_held_out = iter([False] * len(first) + [True] * len(second))
@@ -138,7 +138,7 @@ class Matching:
             (part, each)
             for part, kind in enumerate(kinds)
             for each in queries
-            if len(packs.locate(kind, _pictures(each))) < len(each)
+            if len(packs.held(kind, _pictures(each))) < len(each)
         ]
         retrievals = (
             RetrieveTask(folder=folder, batch=self.batch(each), output=kinds[part], part=part, parts=parts)

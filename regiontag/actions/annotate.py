@@ -34,7 +34,7 @@ def draft_annotate(dispatcher: Dispatcher, request: Request) -> Draft:
             for item in items
             if request.selection == "all" or not (item in labelling and labelling[item].tags)
         ]
-        _say_if_pointless(items, queries, any(label.tags for label in labelling.values()))
+        _say_if_pointless(items, queries, tags.voters() > 0)
     references = list(dict.fromkeys(map(item_of, labelling))) if queries else []
     return draft(catalogue, dispatcher.uploader, request, queries, references, labelling)
 

@@ -7,11 +7,11 @@ from typing import NamedTuple
 from regiontag.actions.uploading import Uploader
 from regiontag.catalogue.catalogue import Catalogue
 from regiontag.catalogue.rows import Sample
-from regiontag.catalogue.tags import TAG_TABLES
 from regiontag_core.ids import ItemId, digest
 from regiontag_core.inputs import Input, Labelling
 from regiontag_orchestrator.manifest import LISTS, SNAPSHOT_SAMPLE, Manifest, Request, Snapshot
 from regiontag_orchestrator.references import listed
+from regiontag_orchestrator.runner import blocks
 
 _PAGE = 1024
 
@@ -23,7 +23,7 @@ class Draft(NamedTuple):
 
 
 def pages(inputs: Sequence[Input], folder: str = LISTS) -> dict[str, bytes]:
-    return dict(listed(inputs[start : start + _PAGE], folder) for start in range(0, len(inputs), _PAGE))
+    return dict(listed(page, folder) for page in blocks(inputs, _PAGE))
 
 
 def draft(
@@ -58,10 +58,7 @@ def draft(
 
 def current_sample(catalogue: Catalogue, *, renew: bool = False) -> Sample:
     """The one in use, unless the collection or its tagged part has doubled since that was taken."""
-    taken, size = catalogue.sample(), catalogue.files.count()
-    tagged = catalogue.db.view(
-        "tagged", TAG_TABLES, lambda: sum(bool(each.tags) for each in catalogue.tags().labelling().values())
-    )
+    taken, size, tagged = catalogue.sample(), catalogue.files.count(), catalogue.tags().voters()
     if renew or not taken or size >= 2 * max(taken.size, 1) or tagged >= 2 * max(taken.tagged, 1):
         # Ids are hashes, so the lowest are a random sample, and the same one on every machine.
         taken = Sample(

@@ -16,7 +16,6 @@ from regiontag.actions.queries import erase_if_answered
 from regiontag.actions.search import draft_searched, present_hits
 from regiontag.records import JobStatus, Results
 from regiontag_core.errors import MissingObject, RegiontagError
-from regiontag_core.store.pack_table import PackTable
 from regiontag_orchestrator.jobs import JobEntry, Jobs
 from regiontag_orchestrator.manifest import JobKind, Manifest, Request
 
@@ -123,10 +122,9 @@ def _unusable(jobs: Jobs, manifest: Manifest) -> dict[str, str]:
 def _stored(dispatcher: Dispatcher, manifest: Manifest) -> Ended | None:
     """None unless all of its answers are there."""
     packs, finish = (
-        PackTable(dispatcher.catalogue.store, manifest.folder, dispatcher.catalogue.packs),
+        dispatcher.catalogue.packs.with_folder(manifest.folder),
         dispatcher.jobs.ending(manifest.id),
     )
-    packs.refresh()
     dispatcher.catalogue.packs.refresh()
     return (
         Ended(manifest, finish, packs) if finish and len(packs.held(finish.answers)) == finish.count else None

@@ -11,6 +11,7 @@ from regiontag.actions.drafts import Draft, pages
 from regiontag.catalogue.catalogue import Catalogue
 from regiontag.catalogue.rows import File
 from regiontag_core.errors import RegiontagError
+from regiontag_core.ids import JobId
 from regiontag_core.inputs import Box, Input
 from regiontag_core.store.base import OPEN, SEARCHES, Store
 from regiontag_core.store.packs import ORIGINAL
@@ -28,7 +29,7 @@ class Queries:
         self._dispatcher, self._store, self._detached = dispatcher, dispatcher.catalogue.store, detached
         self._search = secrets.token_hex(6)
         self.folder = f"{SEARCHES}/{self._search}"
-        self._manifests: list[Manifest] = []
+        self._jobs: list[JobId] = []
         self._copied: set[str] = set()
 
     def __enter__(self) -> Self:
@@ -36,7 +37,7 @@ class Queries:
 
     def __exit__(self, failure: object, *_: object) -> None:
         if failure or not self._detached:
-            _erase(self._store, self._search, self._manifests)
+            _erase(self._store, self._search, self._jobs)
 
     def put_to(
         self,
@@ -72,7 +73,7 @@ class Queries:
             queries=list(own),
             search=self._search,
         )
-        self._manifests.append(manifest)
+        self._jobs.append(job_id(manifest))
         return Draft(manifest, base.lists)
 
 
@@ -82,11 +83,11 @@ def erase_if_answered(catalogue: Catalogue, manifest: Manifest) -> None:
         each.input == str(each.item) and (catalogue.files.get(each.path) or File()).item == each.item
         for each in manifest.request.asked
     ):
-        _erase(catalogue.store, manifest.search, [manifest])
+        _erase(catalogue.store, manifest.search, [manifest.id])
 
 
-def _erase(store: Store, search: str, manifests: list[Manifest]) -> None:
+def _erase(store: Store, search: str, jobs: list[JobId]) -> None:
     try:
-        erase_search(store, search, [manifest.id or job_id(manifest) for manifest in manifests])
+        erase_search(store, search, jobs)
     except (RegiontagError, OSError) as error:  # It must not hide the answer, nor the first error.
         log.warning("The query may stay in the collection until `regiontag gc`: %s", error)

@@ -144,6 +144,12 @@ class Tags:
             },
         )
 
+    def voters(self) -> int:
+        """How many subjects have a voting tag of their own."""
+        return self._db.view(
+            "voters", TAG_TABLES, lambda: sum(bool(each.tags) for each in self.labelling().values())
+        )
+
     def carrying(self, tag: str) -> dict[SubjectId, bool]:
         """Whether each has the tag, or one in its branch. Read it through `ids.inherited`."""
         key = tag_key(tag)

@@ -56,6 +56,11 @@ class PackTable:
             return self.refresh()  # The pack that replaced them may have come during the listing.
         return list(found.values())
 
+    def with_folder(self, folder: str) -> "PackTable":
+        """A table that also has what a job's own folder holds now."""
+        (table := PackTable(self.store, folder, self)).refresh()
+        return table
+
     def add(self, *keys: str) -> None:
         """Takes in packs that were just written."""
         if self.shared:

@@ -23,8 +23,8 @@ from regiontag_core.answers import Answer, by_subject
 from regiontag_core.errors import RegiontagError
 from regiontag_core.ids import ItemId, item_of
 from regiontag_core.methods import METHODS, find_method
-from regiontag_core.store.pack_table import PackTable
 from regiontag_orchestrator.manifest import Request
+from regiontag_orchestrator.runner import blocks
 
 log = logging.getLogger("regiontag")
 
@@ -81,7 +81,7 @@ def evaluate(dispatcher: Dispatcher, trial: Trial, table: str | None) -> Evaluat
     catalogue, task, top, sample = dispatcher.catalogue, trial.task, trial.top, trial.sample
     questions = Questions(catalogue, table)
     limit = sample or (len(questions.asked) if table else SAMPLE)
-    voters = sum(1 for tags, _ in catalogue.tags().labelling().values() if tags)
+    voters = catalogue.tags().voters()
     to_tag = to_search = []
     if task != "search":
         to_tag = _sampled(
@@ -111,8 +111,7 @@ def evaluate(dispatcher: Dispatcher, trial: Trial, table: str | None) -> Evaluat
                     asking.search(request, to_search, trial.at),
                 )
             )
-        (packs := PackTable(catalogue.store, held.folder, catalogue.packs)).refresh()
-        previews = packs.read_each(layout.PREVIEW, questions.pictured)
+        previews = catalogue.packs.with_folder(held.folder).read_each(layout.PREVIEW, questions.pictured)
     failures = list(dict.fromkeys(questions.failures))
     return Evaluation(
         catalogue.store.location, table, top, trial.at, scores, questions.notes, failures, previews
@@ -171,8 +170,8 @@ class _Asking:
 
     def _rankings(self, request: Request, items: list[str]) -> Iterator[Answer]:
         count = len(self._questions.searched)
-        for start in range(0, len(items), step := max(1, _HITS_HELD_AT_ONCE // count)):
-            yield from self._ask(replace(request, kind="search", top=count), items[start : start + step])
+        for some in blocks(items, max(1, _HITS_HELD_AT_ONCE // count)):
+            yield from self._ask(replace(request, kind="search", top=count), some)
 
     def _ask(self, request: Request, items: list[str]) -> list[Answer]:
         questions = self._questions

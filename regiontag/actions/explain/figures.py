@@ -1,5 +1,6 @@
 """The three kinds of explanation: of one picture, of a pair, and of a proposed tag."""
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 
@@ -28,7 +29,6 @@ from regiontag_core.errors import RegiontagError
 from regiontag_core.ids import SubjectId, item_of
 from regiontag_core.methods import find_method
 from regiontag_core.store.opening import NoCollection
-from regiontag_core.store.pack_table import PackTable
 from regiontag_core.store.packs import Note
 from regiontag_core.tag_names import tag_key
 from regiontag_orchestrator.jobs import Jobs
@@ -143,15 +143,17 @@ def _of_tag(catalogue: Catalogue, path: str, tag: str, at: float | None) -> Expl
 
 def _proposal(catalogue: Catalogue, path: str, tag: str, at: float | None) -> tuple[Annotation, ProposedTag]:
     """Without a time, the shot for which the tag scores best."""
-    files = known_files(catalogue, [path])
-    offered = [
-        (each, proposed)
-        for each in [*stored_annotations(catalogue, files, -math.inf), *_latest_answers(catalogue, files)]
-        if at is None or (each.start or 0) <= at < (each.end or float("inf"))
-        for proposed in each.tags
-    ]
-    if matching := [each for each in offered if tag_key(each[1].tag) == tag_key(tag)]:
-        return max(matching, key=lambda each: each[1].score)
+    files, offered = known_files(catalogue, [path]), list[tuple[Annotation, ProposedTag]]()
+    # A job's answers are those of all its pictures, so they are read only if the table lacks the tag.
+    for read in (functools.partial(stored_annotations, min_score=-math.inf), _latest_answers):
+        offered += [
+            (each, proposed)
+            for each in read(catalogue, files)
+            if at is None or (each.start or 0) <= at < (each.end or float("inf"))
+            for proposed in each.tags
+        ]
+        if matching := [each for each in offered if tag_key(each[1].tag) == tag_key(tag)]:
+            return max(matching, key=lambda each: each[1].score)
     others = ", ".join(dict.fromkeys(proposed.tag for _, proposed in offered)) or "none"
     raise RegiontagError(
         f"{tag} is not among the open proposals for {path}, which are: {others}. "
@@ -164,7 +166,7 @@ def _latest_answers(catalogue: Catalogue, files: list[File]) -> list[Annotation]
     scored, answers = catalogue.proposals.of(leads_of(files)), dict[SubjectId, tuple[str, Answer]]()
     for job, method in {(row.job, row.method) for row in scored.values()}:
         if finish := Jobs(catalogue.store).ending(job):
-            (packs := PackTable(catalogue.store, f"{RESULTS}/{job}")).refresh()
+            packs = catalogue.packs.with_folder(f"{RESULTS}/{job}")
             found = by_subject(packs.notes(Note(finish.answers, Answer)).values())
             answers |= {
                 each.id: (method, each) for each in found if each.id in scored and scored[each.id].job == job
