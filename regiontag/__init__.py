@@ -12,12 +12,14 @@ if TYPE_CHECKING:
         Annotation,
         Decision,
         Duplicate,
+        Embedding,
         Entry,
         Failure,
         Hit,
         ProposedTag,
         Results,
         SearchResult,
+        Tag,
     )
 
 __all__ = [
@@ -25,6 +27,7 @@ __all__ = [
     "Collection",
     "Decision",
     "Duplicate",
+    "Embedding",
     "Entry",
     "Failure",
     "Hit",
@@ -32,6 +35,7 @@ __all__ = [
     "RegiontagError",
     "Results",
     "SearchResult",
+    "Tag",
     "__version__",
 ]
 

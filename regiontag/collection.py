@@ -6,11 +6,12 @@ import logging
 import os
 import threading
 import weakref
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, TextIO
 
 from regiontag.actions import add, annotate, backups, decide, drafts, jobs, listing, remove, search
+from regiontag.actions import vocabulary as words
 from regiontag.actions.dispatch import Dispatcher
 from regiontag.actions.opening import checked_location, open_collection
 from regiontag.actions.places import change_sources, move_roots
@@ -25,17 +26,20 @@ from regiontag.records import (
     Cleaned,
     Decision,
     Duplicate,
+    Embedding,
     Entry,
     JobStatus,
     Results,
     SearchResult,
+    Tag,
 )
 from regiontag.tagfiles.managers import Manager, checked_manager
+from regiontag.tagfiles.vocabulary import read_vocabulary
 from regiontag_core import settings
 from regiontag_core.errors import RegiontagError
 from regiontag_core.ids import SubjectId
 from regiontag_core.inputs import Box
-from regiontag_core.methods import DEFAULT_METHOD, WEAKEST, find_method
+from regiontag_core.methods import WEAKEST, find_method
 from regiontag_core.sources import absolute
 from regiontag_core.store.log import GRACE_SECONDS
 from regiontag_orchestrator.manifest import JobKind, Progress, Request
@@ -43,6 +47,7 @@ from regiontag_orchestrator.manifest import JobKind, Progress, Request
 if TYPE_CHECKING:
     from regiontag.actions.evaluate import Evaluation
     from regiontag.actions.explain import Explanation
+    from regiontag.actions.export.embeddings import Embeddings
     from regiontag.actions.review import Review
     from regiontag.tagfiles.sidecars import SidecarChange
 
@@ -110,7 +115,7 @@ class Collection:
         folder_tags: bool = False,
         exclude: Names = (),
         include: Names = (),
-        method: str = DEFAULT_METHOD,
+        method: str | None = None,
         keypoints: str = "sift",
         detach: bool = False,
     ) -> Added:
@@ -120,6 +125,7 @@ class Collection:
         """
         request = _request("add", method, keypoints, paths)
         added, table = self._scan(request.scope, tags, folder_tags, exclude, include)
+        self.open().note_method(request.preset)
         if scope := add.scope_with(table, request.scope):
             results = jobs.run_request(self.dispatcher(), _request("add", method, keypoints, scope), detach)
             added.job = results.job
@@ -134,17 +140,21 @@ class Collection:
         folder_tags: bool = False,
         exclude: Names = (),
         include: Names = (),
-        method: str = DEFAULT_METHOD,
+        method: str | None = None,
         keypoints: str = "sift",
         top: int | None = None,
         min_score: float | None = None,
         include_tagged: bool = False,
+        vocabulary: PathName | Mapping[str, str | None] | Iterable[str] = (),
+        only_vocabulary: bool = False,
+        starter: bool | None = None,
         exhaustive: bool = False,
         detach: bool = False,
     ) -> Results[Annotation]:
         """Adds the paths, then proposes tags for the untagged items under them, or in the whole collection.
 
-        Every tagged item votes. `top` gives that many tags whatever their score.
+        Every tagged item votes. `top` gives that many tags whatever their score. `vocabulary` adds tags that
+        need no example: a file, the tags, or what each means. `starter` switches the built-in ones.
         """
         request = _request(
             "annotate",
@@ -155,38 +165,58 @@ class Collection:
             min_score=min_score,
             exhaustive=exhaustive,
             selection="all" if include_tagged else "untagged",
+            only_vocabulary=only_vocabulary,
         )
+        if vocabulary or only_vocabulary or starter:
+            _require_words(request, "a vocabulary")
+        listed = _vocabulary(vocabulary)
         scans = request.scope or tags or exclude or include
         failures = self._scan(request.scope, tags, folder_tags, exclude, include)[0].failures if scans else []
+        words.list_words(catalogue := self.open(), listed)
+        catalogue.note_method(request.preset)
+        if starter is not None:
+            words.switch_starter(catalogue, starter)
         results = jobs.run_request(self.dispatcher(), request, detach)
         results.failures[:0] = failures
         return results
 
     def rescore(self, *, min_score: float = WEAKEST) -> Results[Annotation]:
         """`annotate` for a review: a picture whose only tags are accepted ones keeps getting proposals."""
-        request = _request("annotate", min_score=min_score, selection="unimported")
+        request = _request(
+            "annotate", self.open().usual_method().name, min_score=min_score, selection="unimported"
+        )
         return jobs.run_request(self.dispatcher(), request, False)
 
     def search(
         self,
-        queries: Paths,
+        queries: Paths = (),
         *,
+        text: Names = (),
         within: Paths = (),
         tag: str | None = None,
         box: Box | None = None,
-        method: str = DEFAULT_METHOD,
+        method: str | None = None,
         keypoints: str = "sift",
         top: int = 10,
         exhaustive: bool = False,
         detach: bool = False,
     ) -> Results[SearchResult]:
-        """Ranks the collection for each query file, or each file in a query folder. Queries are not added.
+        """Ranks the collection for each query file, or each file in a query folder, or else each `text`.
 
-        `within` is added first, and only it is searched; with `tag`, only pictures that have the tag are.
-        `box` is x, y, width and height in the upright original's pixels.
+        Queries are not added. `within` is added first, and only it is searched; with `tag`, only pictures
+        that have the tag are. `box` is x, y, width and height in the upright original's pixels.
         """
-        request = _request("search", method, keypoints, within, tag=tag, top=top, exhaustive=exhaustive)
-        require_paths(asked := _absolute(queries))
+        texts, asked = tuple(dict.fromkeys(map(words.checked_text, _several(text)))), _absolute(queries)
+        request = _request(
+            "search", method, keypoints, within, tag=tag, top=top, exhaustive=exhaustive, texts=texts
+        )
+        if bool(texts) == bool(asked) or not all(texts) or (texts and box):
+            raise RegiontagError(
+                "search for pictures or for a --text that is not empty; a box needs a picture"
+            )
+        if texts:
+            _require_words(request, "a search by text")
+        require_paths(asked)
         files, failures = read_queries(asked)
         if box and (min(box[2:]) < 1 or any(file.kind == "video" for file in files)):
             raise RegiontagError("a box needs a photo as its query, and a width and height of at least 1")
@@ -208,7 +238,7 @@ class Collection:
         *,
         tag: str | None = None,
         box: Box | None = None,
-        method: str = DEFAULT_METHOD,
+        method: str | None = None,
         top: int = 10,
     ) -> Results[SearchResult]:
         """`search` with a photo or shot of the collection as the query. Only a box needs its file."""
@@ -218,7 +248,9 @@ class Collection:
 
     def duplicates(self, *, detach: bool = False) -> Results[list[Duplicate]]:
         """Groups of files that hold one picture, most pixels first. `failures` were not compared."""
-        return jobs.run_request(self.dispatcher(), Request("duplicates"), detach)
+        return jobs.run_request(
+            self.dispatcher(), Request("duplicates", self.open().usual_method().name), detach
+        )
 
     def explain(
         self,
@@ -341,6 +373,23 @@ class Collection:
             )
         return restored
 
+    def tags(self) -> list[Tag]:
+        """Those that vote, and the vocabulary's."""
+        return words.all_tags(self.open())
+
+    def add_tags(self, tags: Names, *, means: str | None = None) -> None:
+        """Adds them to the vocabulary. `means` says what their pictures show, if the name does not."""
+        listed = words.checked_words(dict.fromkeys(_several(tags), means))
+        words.list_words(self.open(create=True), listed)
+
+    def remove_tags(self, tags: Names) -> None:
+        """Takes them out of the vocabulary. Pictures that have one keep it."""
+        words.unlist_words(self.open(), _several(tags))
+
+    def embeddings(self, paths: Paths = (), *, method: str | None = None) -> Results[Embedding]:
+        """Each photo's and shot's vector, by default by the last of `auto` and `fast` that was used."""
+        return self._embeddings(paths, method).all()
+
     def ignore(self, add: Names = (), *, remove: Names = ()) -> list[str]:
         """Changes and returns the list of tags and branches that neither vote nor count as tagged."""
         return decide.change_ignored(self.open(), _several(add), _several(remove))
@@ -348,16 +397,22 @@ class Collection:
     def export(
         self,
         out: PathName | TextIO,
-        format: Literal["csv", "jsonl", "parquet", "exiftool", "vtt"],
+        format: Literal["csv", "jsonl", "parquet", "exiftool", "vtt", "embeddings"],
         paths: Paths = (),
         *,
         proposed: bool = False,
         min_score: float | None = None,
         manager: Manager | None = None,
+        method: str | None = None,
     ) -> int:
-        """Writes existing and accepted tags, with open proposals on request. Returns the row count."""
-        from regiontag.actions.export.table_export import Selection, export_table
+        """Writes existing and accepted tags, with open proposals on request. Returns the row count.
 
+        The format "embeddings" writes `method`'s vectors instead, as Parquet.
+        """
+        from regiontag.actions.export.table_export import Selection, export_embeddings, export_table
+
+        if format == "embeddings":
+            return export_embeddings(self.open(), lambda: self._embeddings(paths, method), out)
         return export_table(
             self.open(),
             Selection(_absolute(paths), proposed, min_score),
@@ -431,6 +486,13 @@ class Collection:
         require_paths(added := _absolute(add))
         return change_sources(self.open(create=bool(added)), added, _absolute(remove))
 
+    def _embeddings(self, paths: Paths, method: str | None) -> "Embeddings":
+        from regiontag.actions.export.embeddings import Embeddings
+
+        return Embeddings(
+            self.dispatcher(), _request("add", method or self.open().usual_method().name, scope=paths)
+        )
+
     def _known(self, paths: Paths) -> tuple[Catalogue, list[File]]:
         return (catalogue := self.open()), listing.known_files(catalogue, _absolute(paths))
 
@@ -458,7 +520,7 @@ class Collection:
 
 
 def _request(
-    kind: JobKind, method: str = DEFAULT_METHOD, keypoints: str = "sift", scope: Paths = (), **options: Any
+    kind: JobKind, method: str | None = None, keypoints: str = "sift", scope: Paths = (), **options: Any
 ) -> Request:
     request = Request(
         kind, find_method(method, keypoints).name, keypoints.lower(), tuple(_absolute(scope)), **options
@@ -467,6 +529,17 @@ def _request(
         raise RegiontagError("top must be at least 1")
     decide.require_score(request.min_score, [request.method])
     return request
+
+
+def _require_words(request: Request, use: str) -> None:
+    if not request.preset.reads_words:
+        raise RegiontagError(f"{use} needs the method auto, since {request.method} reads no words")
+
+
+def _vocabulary(given: PathName | Mapping[str, str | None] | Iterable[str]) -> list[tuple[str, str | None]]:
+    if isinstance(given, str | os.PathLike):
+        given = {tag: means or None for tag, means in read_vocabulary(Path(absolute(given))).items()}
+    return words.checked_words(given if isinstance(given, Mapping) else dict.fromkeys(given))
 
 
 def _absolute(paths: Paths) -> list[str]:

@@ -3,10 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Generic, Literal, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Generic, Literal, NamedTuple, TypeVar
 
 from regiontag_orchestrator.jobs import State
 from regiontag_orchestrator.manifest import Progress
+
+if TYPE_CHECKING:
+    import numpy as np
 
 Record = TypeVar("Record")
 
@@ -45,9 +48,9 @@ class Proposal(Hit):
 @dataclass(frozen=True, slots=True)
 class ProposedTag:
     tag: str
-    #: With `auto` a probability; with the papers' methods a sum of similarities.
+    #: With `auto` and `fast` a probability; with the papers' methods a sum of similarities.
     score: float
-    #: The cue, and the tagged pictures, that the tag rests on.
+    #: The cue, and the tagged pictures, that the tag rests on. The cue "name" may have no picture.
     cue: str
     support: list[Hit]
 
@@ -70,11 +73,35 @@ class Annotation:
 
 @dataclass(frozen=True, slots=True)
 class SearchResult:
+    #: A path, or a text.
     query: str
     results: list[Hit]
+    #: Empty for a text.
     picture: str
     start: float | None = None
     end: float | None = None
+    #: For a text: whether any picture fits it well. If none does, the results are only the nearest.
+    fits: bool | None = None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Embedding:
+    path: str
+    id: str
+    #: (768,) float32, of length 1. A shot's is the mean of its keyframes'.
+    vector: "np.ndarray"
+    start: float | None = None
+    end: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Tag:
+    tag: str
+    #: The photos, videos and shots that have it.
+    count: int
+    #: Whether it is in the vocabulary, and so needs no example, and what it was said to mean.
+    listed: bool
+    means: str | None
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,5 +4,6 @@ from regiontag_core import __version__, layout
 from regiontag_core.cues import CUES
 from regiontag_core.ids import digest
 
-#: The release, and a digest of every cue's version and of the model's checksum and recipe.
-BUILD = f"{__version__}+{digest([layout.cue_name(cue) for cue in CUES], layout.FUSION_VERSION)[:8]}"
+#: Of every cue's version, and of each model's checksum and recipe.
+_VERSIONS = digest([layout.index_name(cue) for cue in CUES], layout.TEXT, layout.FUSION_VERSION)
+BUILD = f"{__version__}+{_VERSIONS[:8]}"

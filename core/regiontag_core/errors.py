@@ -10,7 +10,7 @@ class UnreadableFile(RegiontagError):
 
 
 class ModelUnavailable(RegiontagError):
-    """The embedding's weights cannot be had, or are not the pinned ones."""
+    """A model's weights cannot be had, or are not the pinned ones."""
 
 
 class Outage(RegiontagError):

@@ -6,11 +6,12 @@ from typing import NamedTuple
 from regiontag_core.cues import CUES
 from regiontag_core.ids import PictureId, digest
 from regiontag_core.inputs import Shot
+from regiontag_core.models.pinned import TEXT_MODELS
 from regiontag_core.store.packs import Note
 
 #: Raise when decoding gives other pixels or shots, and when matching or tagging gives other results.
 DECODING_VERSION = 1
-FUSION_VERSION = 3
+FUSION_VERSION = 4
 #: Raise when files that failed can now be read, so that they are tried again.
 _FAILURES_VERSION = 2
 
@@ -47,18 +48,26 @@ def cue_name(cue: str) -> str:
     return f"{name}-{digest(model.id)[:8]}" if model else name
 
 
+def index_name(cue: str) -> str:
+    """`cue_name`, with what only its index and its pair scores depend on."""
+    name, words = f"{cue_name(cue)}.{CUES[cue].matching}", CUES[cue].words
+    return f"{name}-{digest(words.id)[:8]}" if words else name
+
+
 def descriptor(cue: str) -> str:
     return f"descriptor/{cue_name(cue)}"
 
 
 def pair_scores(cue: str, part: int | None = None, parts: int = 1) -> str:
     """Without `part`, what the kinds of all parts start with."""
-    return f"pairs/{cue_name(cue)}.{CUES[cue].matching}/" + ("" if part is None else f"{part}of{parts}")
+    return f"pairs/{index_name(cue)}/" + ("" if part is None else f"{part}of{parts}")
 
 
 # These are named after a snapshot, or by a digest.
 LEARNT = "learnt"
 SHARD = "shard"
+#: The embedding of a tag's name.
+TEXT = f"text/{digest([model.id for model in TEXT_MODELS])[:8]}"
 
 
 def snapshot(cue: str) -> Note[str]:
@@ -68,4 +77,4 @@ def snapshot(cue: str) -> Note[str]:
 
 def members(cue: str, learnt: str) -> Note[list[PictureId]]:
     """The pictures in each shard of an index."""
-    return Note(f"members/{cue_name(cue)}.{CUES[cue].matching}/{learnt}", list[PictureId])
+    return Note(f"members/{index_name(cue)}/{learnt}", list[PictureId])

@@ -10,14 +10,16 @@ from regiontag_core.ids import PictureId, item_of, keyframe_id, shot_id
 from regiontag_core.inputs import Input, Query, Shot
 from regiontag_core.media.shots import join_windows
 from regiontag_core.store.packs import ORIGINAL, PACKS, Pack
-from regiontag_orchestrator.manifest import Manifest
+from regiontag_orchestrator.manifest import Manifest, text_id
 from regiontag_orchestrator.runner import StageRunner, blocks
-from regiontag_workers.task import ExtractTask, Original, ProbeTask, ShotsTask
+from regiontag_workers.task import ExtractTask, Original, ProbeTask, ReadTask, ShotsTask
 
-#: Pictures in a task and its pack. The most take about a second with `auto`, and ten with the slowest method.
+#: Pictures in a task and its pack. The most take a second with `auto`, and ten with the slowest method.
 _LEAST, _MOST = 8, 16
 #: Twice as many go in a task where files are no larger than this on average, since each pack costs requests.
 _SMALL_FILE = 400_000
+#: Texts in a task. Loading the text tower takes as long as the least.
+_LEAST_TEXTS, _MOST_TEXTS = 48, 256
 #: So many pictures are planned at a time, which bounds the memory for it.
 _AT_ONCE = 1 << 14
 #: The folder for some pictures' pack, and the cues that they lack.
@@ -49,6 +51,16 @@ class Describer:
         is_small = sum(file.size for file in files if not file.video) <= _SMALL_FILE * len(files)
         tasks = self._extractions(groups, _MOST * (1 + is_small))
         self._runner.run("extract", sum(map(len, groups.values())), tasks)
+
+    def read(self, texts: Sequence[str], cue: str = "") -> None:
+        """Embeds tags' names, once each, or with `cue` a search's texts, which are private."""
+        named = {str(text_id(text)): text for text in texts}
+        held = self._packs.held(layout.descriptor(cue) if cue else layout.TEXT, named)
+        new = [each for each in named.items() if each[0] not in held]
+        size = min(_MOST_TEXTS, max(_LEAST_TEXTS, math.ceil(len(new) / self._runner.slots)))
+        folder = self._manifest.folder if cue else PACKS
+        tasks = (ReadTask(folder=folder, texts=dict(some), cue=cue) for some in blocks(new, size))
+        self._runner.run("read", len(new), tasks)
 
     def queries(self, pages: Sequence[str]) -> tuple[list[Query], dict[str, str]]:
         """The described pictures of the pages, in order, and the cause for each input that gave none."""

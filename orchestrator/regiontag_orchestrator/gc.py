@@ -13,8 +13,9 @@ from dataclasses import replace
 from regiontag_core import layout
 from regiontag_core.cues import CUES, models_of
 from regiontag_core.ids import ItemId, JobId
+from regiontag_core.models.pinned import TEXT_MODELS
 from regiontag_core.models.sharing import MODELS, model_key
-from regiontag_core.store.base import OPEN, SEARCHES, Store, name_of
+from regiontag_core.store.base import OPEN, SEARCHES, Store
 from regiontag_core.store.folder import SCRATCH
 from regiontag_core.store.pack_table import PackTable
 from regiontag_core.store.packs import ORIGINAL, ORIGINALS, PACKS
@@ -27,7 +28,7 @@ from regiontag_orchestrator.references import covering, find_learnt
 FOLDERS = (PACKS, ORIGINALS, LISTS, RESULTS, SEARCHES, JOBS, MODELS, SCRATCH)
 #: After each job, so many of the latest are looked at. Of those that are superseded, half stay on record.
 _RECENT = 20
-_LASTING = (ORIGINAL, "descriptor/", layout.KEYFRAME, layout.PREVIEW)
+_LASTING = (ORIGINAL, "descriptor/", layout.KEYFRAME, layout.PREVIEW, layout.TEXT)
 _OF_INDEXES = ("snapshot/", "members/", layout.LEARNT, layout.SHARD)
 
 Job = tuple[JobEntry, Manifest]
@@ -46,8 +47,14 @@ def erase_items(packs: PackTable, items: Collection[ItemId], snapshot: str | Non
     packs.refresh()
     gone, jobs = _with_keyframes(packs, items), Jobs(packs.store)
     kept = _index_parts(packs, [snapshot], None, avoiding=gone)
+    # Other pictures' matches hold a blend of their references' embeddings.
+    blended = (layout.MATCH, layout.CALIBRATION) if kept != _index_parts(packs, [snapshot], None) else ()
     packs.sweep(
-        lambda kind, name: name in kept if kind.startswith(_OF_INDEXES) else name not in gone,
+        lambda kind, name: (
+            name in kept
+            if kind.startswith(_OF_INDEXES)
+            else name not in gone and not kind.startswith(blended)
+        ),
         math.inf,
         erase=True,
     )
@@ -102,7 +109,10 @@ def collect_garbage(
     used = {each.key.rpartition("/")[0] for each in found if each.modified >= old}
     used.update(folder for entry, manifest in kept for folder in (manifest.folder, f"{JOBS}/{entry.id}"))
     store.delete(each.key for each in found if each.key.rpartition("/")[0] not in used)
-    before, models = _sweep(packs, kept, snapshot, items, old), set(map(model_key, models_of(CUES)))
+    before, models = (
+        _sweep(packs, kept, snapshot, items, old),
+        set(map(model_key, (*models_of(CUES), *TEXT_MODELS))),
+    )
     found = [each for folder in (MODELS, SCRATCH) for each in store.objects(folder)]
     store.delete(each.key for each in found if each.modified < before and each.key not in models)
     _empty_index_cache(store)
@@ -122,11 +132,7 @@ def _sweep(
     # Each method's next job starts from the matches of its last.
     latest = {m.request.preset: m for entry, m in reversed(jobs) if m.proposes and not entry.unfinished}
     used = [each for each in (*waiting, *latest.values()) if each.labels]
-    matches = tuple(
-        kind
-        for m in used
-        for kind in (f"{layout.MATCH}{m.group}/", f"{layout.CALIBRATION}{name_of(m.labels or '')}")
-    )
+    matches = tuple(kind for m in used for kind in (f"{layout.MATCH}{m.group}/", m.calibration))
     packs.refresh()
     pictures = None if items is None else _with_keyframes(packs, items)
     indexes = _index_parts(
@@ -142,7 +148,7 @@ def _sweep(
             return False
         return (
             pictures is None
-            or kind.startswith(layout.CALIBRATION)
+            or kind.startswith((layout.CALIBRATION, layout.TEXT))
             or (name in pictures and kind.startswith(current + of_cues))
         )
 

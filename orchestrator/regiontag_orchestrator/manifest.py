@@ -1,12 +1,13 @@
 """A job, as the store holds it."""
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, Self
 
+from regiontag_core import layout
 from regiontag_core.build import BUILD
 from regiontag_core.ids import ItemId, JobId, PictureId, Stamp, digest
-from regiontag_core.methods import DEFAULT_METHOD, Preset, find_method
+from regiontag_core.methods import Preset, find_method
 from regiontag_core.store.base import SEARCHES
 
 #: The most pictures that a cue learns from.
@@ -17,10 +18,12 @@ LISTS, RESULTS = "lists", "results"
 STAGES = {
     "scan": "Reading files",
     "upload": "Uploading",
+    "download": "Downloading the model, in MB",
     "plan": "Planning",
     "probe": "Opening videos",
     "shots": "Finding shots",
     "extract": "Describing pictures",
+    "read": "Reading words",
     "learn": "Learning the collection",
     "index": "Indexing",
     "retrieve": "Searching the indexes",
@@ -51,7 +54,7 @@ class Request:
     """The command, apart from the state of the collection."""
 
     kind: JobKind
-    method: str = DEFAULT_METHOD
+    method: str
     keypoints: str = "sift"
     #: The paths that the user named. Without any, the whole collection.
     scope: tuple[str, ...] = ()
@@ -65,10 +68,19 @@ class Request:
     asked: tuple[Asked, ...] = ()
     #: For evaluation: a query's own tags are proposed like any other, and the answers are not proposals.
     blind: bool = False
+    #: What a search looks for in place of files.
+    texts: tuple[str, ...] = ()
+    only_vocabulary: bool = False
 
     @property
     def preset(self) -> Preset:
-        return find_method(self.method, self.keypoints)
+        preset = find_method(self.method, self.keypoints)
+        return replace(preset.by_content(), module="by_text") if self.texts else preset
+
+
+def text_id(text: str) -> PictureId:
+    """What a text's embedding, and a search's answer for it, are stored under."""
+    return PictureId(digest("text", text))
 
 
 @dataclass(frozen=True)
@@ -96,6 +108,8 @@ class Manifest:
     snapshot: Snapshot | None = None
     #: Names the folder of a search or an evaluation, which is erased with its answer.
     search: str | None = None
+    #: A `Wording`, if the method reads words and there is a tag to propose.
+    words: str | None = None
     # These are filled in as it is submitted.
     id: JobId = JobId("")
     #: When the collection was read for it, which orders its proposals among those of other jobs.
@@ -117,7 +131,12 @@ class Manifest:
     @property
     def lists(self) -> list[str]:
         sample = self.snapshot.sample if self.snapshot else []
-        return [*self.queries, *self.references, *sample, *filter(None, [self.labels])]
+        return [*self.queries, *self.references, *sample, *filter(None, [self.labels, self.words])]
+
+    @property
+    def calibration(self) -> str:
+        """The kind of its fitted model."""
+        return layout.CALIBRATION + digest(self.labels, self.words, self.snapshot)
 
 
 def job_id(manifest: Manifest) -> JobId:

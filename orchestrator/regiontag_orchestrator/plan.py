@@ -7,13 +7,13 @@ from dataclasses import replace
 from regiontag_core import layout
 from regiontag_core.answers import PAGE_ROWS, Answer, Scored, by_subject, publish
 from regiontag_core.errors import MissingObject
-from regiontag_core.ids import digest
+from regiontag_core.ids import digest, item_of
 from regiontag_core.inputs import Query
 from regiontag_core.store.packs import Note, Pack
 from regiontag_core.verdicts import COPIES_VERSION
 from regiontag_orchestrator.copies import find_copies
 from regiontag_orchestrator.describing import Describer
-from regiontag_orchestrator.manifest import Finish, Manifest
+from regiontag_orchestrator.manifest import Finish, Manifest, text_id
 from regiontag_orchestrator.references import Corpus, find_learnt, prepare
 from regiontag_orchestrator.runner import StageRunner
 from regiontag_orchestrator.scoring import Matching
@@ -21,7 +21,7 @@ from regiontag_orchestrator.scoring import Matching
 
 class Plan:
     def __init__(self, manifest: Manifest, runner: StageRunner, corpora: dict[str, Corpus]) -> None:
-        """`corpora` holds the last one that was prepared, for the searches that follow."""
+        """`corpora` holds the last two that were prepared, for the searches that follow."""
         self._manifest, self._request, self._corpora = manifest, manifest.request, corpora
         self._runner, self._packs = runner, runner.packs
 
@@ -32,7 +32,10 @@ class Plan:
         queries, unusable = describer.queries(manifest.queries)
         if request.kind == "add":
             return Finish(unusable=unusable)
-        answers = f"answer/{digest(corpus.id, manifest.labels, request, COPIES_VERSION)}"
+        if request.texts:
+            describer.read(request.texts, request.preset.cues[0])
+            queries = [Query(id, item_of(id)) for id in map(text_id, request.texts)]
+        answers = f"answer/{digest(corpus.id, manifest.calibration, request, COPIES_VERSION)}"
         unusable |= corpus.unusable
         if request.kind != "duplicates":
             self._answer(describer, corpus, queries, answers)
@@ -47,19 +50,22 @@ class Plan:
 
     def _describe(self) -> tuple[Describer, Corpus]:
         manifest, cues, packs = self._manifest, self._request.preset.cues, self._packs
-        name = digest(cues, manifest.references, manifest.labels, manifest.snapshot, self._request.exhaustive)
+        name = digest(cues, manifest.references, manifest.calibration, self._request.exhaustive)
         corpus, sample = self._corpora.get(name) if manifest.search else None, []
         if corpus is None and packs.shared:
             packs.shared.refresh()
-        if manifest.snapshot and len(find_learnt(packs, manifest.snapshot.id, cues)) < len(cues):
+        # The tag model is measured against the snapshot's pictures whenever it is fitted.
+        fits = self._request.kind == "annotate" and self._request.preset.calibrated
+        if manifest.snapshot and (fits or len(find_learnt(packs, manifest.snapshot.id, cues)) < len(cues)):
             sample = manifest.snapshot.sample
         describer = Describer(
-            manifest, self._runner, manifest.queries + ([] if corpus else manifest.references + sample)
+            manifest, self._runner, manifest.queries + ([] if corpus else manifest.references) + sample
         )
         describer.describe(cues, previews=self._request.kind == "duplicates")
         if corpus is None:
             corpus = prepare(manifest, self._runner, describer, sample)
-            self._corpora.clear()
+            for stale in list(self._corpora)[:-1]:
+                self._corpora.pop(stale, None)
             # A file that could not be read just now may be there for the next job.
             if sum(map(bool, packs.notes(layout.FAILURE, corpus.unusable).values())) == len(corpus.unusable):
                 self._corpora[name] = corpus
@@ -69,7 +75,7 @@ class Plan:
         manifest, packs, answers = self._manifest, self._packs, Note(kind, Answer)
         answered = packs.held(kind, (query.picture for query in queries))
         if unanswered := [query for query in queries if query.picture not in answered]:
-            if corpus.pictures:
+            if corpus.gallery:
                 matching = Matching(manifest, self._runner, describer, corpus)
                 (matching.rank if self._request.kind == "search" else matching.annotate)(unanswered, kind)
             else:

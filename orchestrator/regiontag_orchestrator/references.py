@@ -9,6 +9,7 @@ from regiontag_core.encoding import to_json
 from regiontag_core.errors import MissingObject
 from regiontag_core.ids import PictureId, digest, digest_bytes, inherited
 from regiontag_core.inputs import Label, Labelling, Query
+from regiontag_core.methods import Preset
 from regiontag_core.store.base import Store
 from regiontag_core.store.pack_table import PackTable
 from regiontag_core.store.packs import PACKS, Location
@@ -33,6 +34,10 @@ class Corpus:
     pictures: list[PictureId]
     #: The tagged ones.
     voters: list[Query]
+    #: Those that have only rejections.
+    witnesses: list[Query]
+    #: The cues that it is indexed by, or compared with.
+    preset: Preset
     exhaustive: bool
     #: The most that any of its indexes has.
     shards: int
@@ -90,29 +95,33 @@ def prepare(manifest: Manifest, runner: StageRunner, describer: Describer, sampl
         labelling = packs.store.get_json(manifest.labels, Labelling)
         labels = {each: inherited(labelling, each.id) or Label() for each in references}
         voters = [each for each in references if labels[each].tags]
-        with_rejections = bool(voters) and preset.calibrated
+        with_rejections = bool(voters or manifest.words) and preset.calibrated
         references = [
             each for each, (tags, rejected) in labels.items() if tags or (with_rejections and rejected)
         ]
     pictures = [each.picture for each in references]
+    preset = preset if pictures else preset.by_content()
     exhaustive = bool(preset.pair_cue) and (
         manifest.request.exhaustive or len(pictures) <= preset.exhaustive_up_to
     )
-    if not pictures or not manifest.snapshot:
-        return Corpus("", "", [], [], exhaustive, 0, unusable)
+    if not (pictures or manifest.words) or not manifest.snapshot:
+        return Corpus("", "", [], [], [], preset, exhaustive, 0, unusable)
     cues = [cue for cue in preset.cues if not (exhaustive and cue == preset.pair_cue)]
     chosen = sorted(each.picture for each in describer.queries(sample)[0]) or pictures
     learnt = _learn(runner, manifest.snapshot, cues, chosen[:SNAPSHOT_SAMPLE])
     shots = {each.picture: each.id for each in references if each.id != str(each.picture)}
-    witnesses = sorted(set(pictures).difference(each.picture for each in voters))
+    rejecting = sorted(set(references).difference(voters))
+    witnesses = [each.picture for each in rejecting]
     indexes = _cover(runner, learnt, pictures)
     paired = located(packs, layout.descriptor(preset.pair_cue), pictures) if preset.pair_cue else []
-    versions = [(layout.cue_name(cue), cue in learnt and learnt[cue].name) for cue in preset.cues]
+    versions = [(layout.index_name(cue), cue in learnt and learnt[cue].name) for cue in preset.cues]
     return Corpus(
         digest(pictures, shots, witnesses, versions, preset.module, layout.FUSION_VERSION),
         put_list(packs.store, Gallery(pictures, shots, witnesses, indexes, paired)),
         pictures,
         voters,
+        rejecting,
+        preset,
         exhaustive,
         max((len(index.shards) for index in indexes.values()), default=0),
         unusable,

@@ -7,10 +7,10 @@ from regiontag_core import layout
 from regiontag_core.ids import PictureId, digest, fingerprint
 from regiontag_core.inputs import Query
 from regiontag_core.methods import HELD_OUT, PART_SIZE
-from regiontag_core.store.base import name_of
 from regiontag_core.store.packs import PACKS, Location
+from regiontag_core.words.wording import Wording
 from regiontag_orchestrator.describing import Describer
-from regiontag_orchestrator.manifest import Manifest
+from regiontag_orchestrator.manifest import SNAPSHOT_SAMPLE, Manifest, text_id
 from regiontag_orchestrator.references import Corpus, located
 from regiontag_orchestrator.runner import StageRunner, blocks
 from regiontag_workers.task import (
@@ -35,7 +35,7 @@ class Matching:
     def __init__(self, manifest: Manifest, runner: StageRunner, describer: Describer, corpus: Corpus) -> None:
         self._manifest, self._runner, self._describer, self._corpus = manifest, runner, describer, corpus
         self._request, self._packs, count = manifest.request, runner.packs, len(corpus.pictures)
-        self._preset = manifest.request.preset
+        self._preset = corpus.preset
         #: An exhaustive run compares a query with one part of the references at a time.
         self._parts = 1 << ((count - 1) // PART_SIZE).bit_length() if corpus.exhaustive else 1
         self._size = min(BLOCK, _PAIRS // min(count, PART_SIZE)) if corpus.exhaustive else BLOCK
@@ -52,9 +52,9 @@ class Matching:
         manifest, request, packs, corpus = self._manifest, self._request, self._packs, self._corpus
         assert manifest.labels
         matched = f"{layout.MATCH}{manifest.group}/{corpus.id[:12]}"
-        models, left_out = f"{layout.CALIBRATION}{name_of(manifest.labels)}", f"{matched}/held-out"
+        models, left_out = manifest.calibration, f"{matched}/held-out"
         calibrating = self._preset.calibrated and not packs.held(models, [corpus.id])
-        held_out = corpus.voters[:HELD_OUT] if calibrating else []
+        held_out = corpus.voters[:HELD_OUT] + corpus.witnesses[:HELD_OUT] if calibrating else []
         first, second = self._unmatched(queries, matched), self._unmatched(held_out, left_out)
         is_held_out = iter([False] * len(first) + [True] * len(second))
 
@@ -74,13 +74,17 @@ class Matching:
 
         self._run("match", first + second, task)
         if calibrating:
+            texts, sample = self._for_fitting()
             calibration = CalibrateTask(
                 folder=PACKS,
                 batch=self.batch(held_out, described=False),
                 output=models,
                 matches=located(packs, left_out, _pictures(held_out)),
                 labels=manifest.labels,
+                words=manifest.words,
                 name=corpus.id,
+                texts=texts,
+                sample=sample,
             )
             self._runner.run("calibrate", calibration.size, [calibration])
         model = located(packs, models, [corpus.id])[0] if self._preset.calibrated else None
@@ -91,10 +95,12 @@ class Matching:
                 output=answers,
                 matches=located(packs, matched, _pictures(each)),
                 labels=manifest.labels,
+                words=manifest.words,
                 model=model,
                 top=request.top,
                 min_score=request.min_score,
                 blind=request.blind,
+                only_vocabulary=request.only_vocabulary,
             )
             for each in blocks(
                 queries, min(_REDUCED, max(BLOCK, math.ceil(len(queries) / self._runner.slots)))
@@ -109,6 +115,18 @@ class Matching:
         )
         descriptors = {cue: located(self._packs, layout.descriptor(cue), _pictures(queries)) for cue in cues}
         return Batch(self._corpus.gallery, self._preset, self._corpus.exhaustive, hits, queries, descriptors)
+
+    def _for_fitting(self) -> tuple[list[Location], list[Location]]:
+        """Where the embeddings of the tags' names are, and those of the snapshot's pictures."""
+        manifest, packs = self._manifest, self._packs
+        assert manifest.snapshot
+        texts = packs.store.get_json(manifest.words, Wording).texts if manifest.words else []
+        self._describer.read(texts)
+        sample = sorted(_pictures(self._describer.queries(manifest.snapshot.sample)[0]))[:SNAPSHOT_SAMPLE]
+        return (
+            located(packs, layout.TEXT, list(map(text_id, texts))),
+            sorted(located(packs, layout.descriptor(self._preset.cues[0]), sample)),
+        )
 
     def _unmatched(self, queries: list[Query], kind: str) -> list[list[Query]]:
         """In the order of their packs, so that a task reads few ranges."""

@@ -7,11 +7,13 @@ from dataclasses import replace
 
 from regiontag.actions.dispatch import Dispatcher, Ended
 from regiontag.actions.drafts import Draft, draft
+from regiontag.actions.vocabulary import settle_starter, wording_of
 from regiontag.catalogue.catalogue import Catalogue, Subject
 from regiontag.catalogue.files import leads_of
 from regiontag.catalogue.rows import File
 from regiontag.records import Annotation, Hit, ProposedTag
 from regiontag_core.answers import Answer, Neighbour, by_subject
+from regiontag_core.errors import RegiontagError
 from regiontag_core.ids import ItemId, SubjectId, item_of
 from regiontag_core.methods import METHODS
 from regiontag_orchestrator.manifest import Request
@@ -25,6 +27,14 @@ def draft_annotate(dispatcher: Dispatcher, request: Request) -> Draft:
     """Every tagged item votes."""
     catalogue, tags = dispatcher.catalogue, dispatcher.catalogue.tags()
     labelling, items = tags.labelling(), catalogue.files.leads_under(request.scope)
+    wording = None
+    if request.preset.reads_words:
+        settle_starter(catalogue)
+        wording = wording_of(catalogue, labelling, with_starter=True)
+    if request.only_vocabulary and not (wording and wording.listed):
+        raise RegiontagError(
+            "--only-vocabulary needs a vocabulary: give --vocabulary FILE, or use `regiontag tags add`"
+        )
     if request.selection == "unimported":
         taggings = tags.of()
         queries = [item for item in items if not taggings[item].has_imported]
@@ -34,9 +44,11 @@ def draft_annotate(dispatcher: Dispatcher, request: Request) -> Draft:
             for item in items
             if request.selection == "all" or not (item in labelling and labelling[item].tags)
         ]
-        _say_if_pointless(items, queries, tags.voters() > 0)
+        _say_if_pointless(items, queries, bool(wording or tags.voters()))
     references = list(dict.fromkeys(map(item_of, labelling))) if queries else []
-    return draft(catalogue, dispatcher.uploader, request, queries, references, labelling)
+    return draft(
+        catalogue, dispatcher.uploader, request, queries, references, labelling, wording if queries else None
+    )
 
 
 def present_annotations(catalogue: Catalogue, ended: Ended) -> list[Annotation]:
@@ -124,13 +136,14 @@ def _video_tags(shots: list[Annotation]) -> dict[str, float]:
     return {tag: round(covered / sum(lengths), 3) for tag, covered in seconds.most_common()}
 
 
-def _say_if_pointless(items: list[ItemId], queries: list[ItemId], has_voters: bool) -> None:
+def _say_if_pointless(items: list[ItemId], queries: list[ItemId], has_tags: bool) -> None:
     if not items:
         log.warning("There are no pictures or videos to annotate")
     elif not queries:
         log.warning("Everything is tagged already; --all proposes the tags that are missing")
-    elif not has_voters:
+    elif not has_tags:
         log.warning(
             "No picture has a tag to learn from. Give some keywords in your photo manager, or use "
-            "--tags FILE, --folder-tags or `regiontag accept PHOTO --tag WORD`."
+            "--tags FILE, --folder-tags or `regiontag accept PHOTO --tag WORD`. With the method auto, "
+            "--starter and --vocabulary need no example."
         )

@@ -5,6 +5,7 @@ import logging
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
@@ -17,6 +18,7 @@ from regiontag_core.cues import models_of
 from regiontag_core.encoding import Record
 from regiontag_core.errors import MissingObject, Outage, StoreFull
 from regiontag_core.ids import Stamp, item_of, new_stamp
+from regiontag_core.models.pinned import TEXT_MODELS
 from regiontag_core.models.sharing import obtain_model, publish_model
 from regiontag_core.store.base import name_of
 from regiontag_core.store.pack_table import PackTable
@@ -24,7 +26,7 @@ from regiontag_core.store.packs import Note
 from regiontag_orchestrator.driver import Driver, OnProgress
 from regiontag_orchestrator.gc import drop_superseded
 from regiontag_orchestrator.jobs import Jobs
-from regiontag_orchestrator.manifest import LISTS, Finish, Manifest, job_id
+from regiontag_orchestrator.manifest import LISTS, Finish, Manifest, Progress, job_id
 
 log = logging.getLogger("regiontag")
 
@@ -80,8 +82,7 @@ class Dispatcher:
                 manifest, id=retried.id, stamp=Stamp(f"{retried.stamp}0"), retrying=retried.retrying
             )
             self.driver.forget_corpora()
-        for model in models_of(manifest.request.preset.cues) if manifest.queries else ():
-            (publish_model if self.cluster else obtain_model)(self._store, model)
+        self._provide_models(manifest)
         if detach:
             self._hand_over(manifest, lists)
             return Results(job=manifest.id, kind=manifest.request.kind)
@@ -115,6 +116,16 @@ class Dispatcher:
             self.catalogue.proposals.compact()
             drop_superseded(self.catalogue.packs, self.catalogue.snapshot_id())
         self.driver.forget_corpora()
+
+    def _provide_models(self, manifest: Manifest) -> None:
+        started = time.monotonic()
+
+        def report(done: int, total: int) -> None:
+            self.report(Progress.since(started, "download", done // 10**6, total // 10**6))
+
+        models = models_of(manifest.request.preset.cues) if manifest.queries or manifest.request.texts else []
+        for model in (*models, *(TEXT_MODELS if manifest.words or manifest.request.texts else ())):
+            (publish_model if self.cluster else obtain_model)(self._store, model, report)
 
     def _attend(self, manifest: Manifest, lists: dict[str, bytes]) -> Ended:
         for _ in range(_RESUBMISSIONS):

@@ -9,6 +9,7 @@ from regiontag.catalogue.catalogue import Catalogue
 from regiontag.catalogue.rows import Sample
 from regiontag_core.ids import ItemId, digest
 from regiontag_core.inputs import Input, Labelling
+from regiontag_core.words.wording import Wording
 from regiontag_orchestrator.manifest import LISTS, SNAPSHOT_SAMPLE, Manifest, Request, Snapshot
 from regiontag_orchestrator.references import listed
 from regiontag_orchestrator.runner import blocks
@@ -33,9 +34,10 @@ def draft(
     queries: Sequence[ItemId],
     references: Sequence[ItemId] = (),
     labelling: Labelling | None = None,
+    wording: Wording | None = None,
 ) -> Draft:
     """Also uploads the copies that the job needs, all together, so that their size is stated once."""
-    sample = current_sample(catalogue) if references else None
+    sample = current_sample(catalogue) if references or wording else None
     files = catalogue.files.one_each({*queries, *references, *(sample.items if sample else ())})
     inputs = {row.item: row for row in uploader.provide(list(files.values()))}
 
@@ -53,6 +55,9 @@ def draft(
         voting = [(subject, bool(label.tags)) for subject, label in labelling.items()]
         group = digest(manifest.references, voting, request.preset, request.exhaustive, sample and sample.id)
         manifest = replace(manifest, labels=key, group=group[:12])
+    if wording:
+        key, lists[key] = listed(wording)
+        manifest = replace(manifest, words=key)
     return Draft(manifest, lists)
 
 

@@ -79,10 +79,11 @@ class Queries:
 
 def erase_if_answered(catalogue: Catalogue, manifest: Manifest) -> None:
     """For a detached search whose results were just read. One about the collection's own files stays."""
-    if manifest.search and not all(
+    is_about_its_own = not manifest.request.texts and all(
         each.input == str(each.item) and (catalogue.files.get(each.path) or File()).item == each.item
         for each in manifest.request.asked
-    ):
+    )
+    if manifest.search and not is_about_its_own:
         _erase(catalogue.store, manifest.search, [manifest.id])
 
 

@@ -1,4 +1,4 @@
-"""Ranks the collection for some pictures."""
+"""Ranks the collection for some pictures or texts."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -17,7 +17,8 @@ from regiontag_core.answers import Answer, Neighbour, by_subject
 from regiontag_core.errors import RegiontagError
 from regiontag_core.ids import PictureId, SubjectId, inherited, item_of
 from regiontag_core.inputs import Box, Label
-from regiontag_orchestrator.manifest import Request
+from regiontag_core.methods import CONFIDENT
+from regiontag_orchestrator.manifest import Request, text_id
 
 
 def search(
@@ -93,6 +94,10 @@ def present_hits(catalogue: Catalogue, ended: Ended) -> list[SearchResult]:
             and (not within or any(sources.relative_to(file.path, folder) is not None for folder in within))
         ]
 
+    for text in request.texts:
+        (answer,) = answers[item_of(text_id(text))]
+        best = hits(answer.neighbours)[: request.top]
+        results.append(SearchResult(text, best, "", fits=bool(best) and best[0].score >= CONFIDENT))
     for path, item, _ in request.asked:
         for answer in sorted(answers[item], key=lambda each: subject(path, each).start or 0):
             score = max([1.0, *(each.score for each in answer.neighbours[:1])])

@@ -7,11 +7,12 @@ from typing import NamedTuple
 from regiontag.catalogue import files, proposals, tags
 from regiontag.catalogue.database import Database, logged
 from regiontag.catalogue.roots import Roots, this_machine
-from regiontag.catalogue.rows import File, Sample
+from regiontag.catalogue.rows import File, Sample, Setting
 from regiontag_core import layout
 from regiontag_core.errors import MissingObject
 from regiontag_core.ids import ItemId, PictureId, Stamp, SubjectId, digest, item_of, new_stamp
 from regiontag_core.inputs import Shot
+from regiontag_core.methods import METHODS, Preset, find_method
 from regiontag_core.store import log
 from regiontag_core.store.base import Store, name_of
 from regiontag_core.store.pack_table import PackTable
@@ -19,6 +20,7 @@ from regiontag_core.store.working_copy import EACH
 
 _SCHEMA = "CREATE TABLE segments (key TEXT PRIMARY KEY, size INTEGER, replacement TEXT);"
 _ITEMS_AT_ONCE = 5000
+_METHOD = "method"
 
 
 class Subject(NamedTuple):
@@ -56,6 +58,22 @@ class Catalogue:
 
     def snapshot_id(self) -> str | None:
         return sample.id if (sample := self.sample()) else None
+
+    def setting(self, name: str) -> str | None:
+        return next((row.value for row in self.db.select(Setting, "name = ?", name)), None)
+
+    def change(self, setting: Setting) -> None:
+        if self.setting(setting.name) != setting.value:
+            self.write([setting])
+
+    def usual_method(self) -> Preset:
+        """`auto` or `fast`, whichever last added or annotated. Work that has no choice of method uses it."""
+        usual = find_method(self.setting(_METHOD))
+        return usual if usual.calibrated else METHODS["auto"]
+
+    def note_method(self, used: Preset) -> None:
+        if used.calibrated:
+            self.change(Setting(_METHOD, used.name))
 
     def refresh(self) -> None:
         """Folds in the segments that it has not seen."""

@@ -187,6 +187,21 @@ class Ignored(NamedTuple):
     listed: bool
 
 
+@_table("vocabulary", keys=1)
+class Listed(NamedTuple):
+    """A tag that is proposed without an example."""
+
+    key: TagKey
+    tag: str
+    means: str = ""
+
+
+@_table("settings", keys=1)
+class Setting(NamedTuple):
+    name: str
+    value: str
+
+
 @_table("sources", keys=1)
 class Source(NamedTuple):
     place: str

@@ -1,15 +1,14 @@
 """The command line. Its modules import the rest of regiontag only when a command runs."""
 
 import gc
-import os
 import signal
 import sys
 from typing import Annotated
 
 import typer
 
-from regiontag.cli import cluster, contents, insight, jobs, review, running, serve
-from regiontag.cli.options import Broker, CollectionOption
+from regiontag.cli import cluster, contents, insight, jobs, review, running, serve, tags
+from regiontag.cli.options import Broker, CollectionOption, pass_on
 from regiontag_core import __version__
 from regiontag_core.errors import RegiontagError
 
@@ -22,7 +21,7 @@ app = typer.Typer(
     rich_markup_mode=None,  # Importing rich to draw boxes would double the time of --help.
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for _module in (running, insight, contents, review, serve, jobs, cluster):
+for _module in (running, insight, contents, tags, review, serve, jobs, cluster):
     app.add_typer(_module.commands)
 
 
@@ -41,9 +40,7 @@ def _settings(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    # Each command reads these too, so they may stand before or after its name.
-    given = {"REGIONTAG_COLLECTION": collection, "REGIONTAG_BROKER": broker}
-    os.environ.update({name: value for name, value in given.items() if value})
+    pass_on(collection, broker)
     if context.invoked_subcommand in ("search", "evaluate"):  # They erase their queries on the way out.
         for number in signal.Signals:
             if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) == signal.SIG_DFL:

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import os
 from typing import Annotated, Literal
 
 import typer
@@ -29,11 +30,12 @@ Processes = Annotated[
     ),
 ]
 Method = Annotated[
-    str,
+    str | None,
     typer.Option(
         "--method",
         metavar="METHOD",
-        help="auto; the first paper's region-dependent, keypoints-only or texture-only; the second's "
+        help="auto, the default; fast, which is smaller and reads no words; the first paper's "
+        "region-dependent, keypoints-only or texture-only; the second's "
         "significant-regions, single-region, whole-curvelet or gabor-regions.",
         autocompletion=lambda: _methods(),
     ),
@@ -68,6 +70,12 @@ Scope = Annotated[
     list[str] | None,
     typer.Argument(metavar="[PATH]...", help="Files or folders. By default the whole collection."),
 ]
+
+
+def pass_on(collection: str | None, broker: str | None) -> None:
+    """Each command reads these too, so they may stand before or after its name."""
+    given = {"REGIONTAG_COLLECTION": collection, "REGIONTAG_BROKER": broker}
+    os.environ.update({name: value for name, value in given.items() if value})
 
 
 def _methods() -> list[str]:

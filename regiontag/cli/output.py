@@ -12,7 +12,7 @@ from typing import Any
 
 from regiontag.cli.options import OutputFormat
 from regiontag.cli.terminal import printable, report_failures, say
-from regiontag.records import Added, Annotation, Duplicate, Entry, Hit, Results, SearchResult
+from regiontag.records import Added, Annotation, Duplicate, Entry, Hit, Results, SearchResult, Tag
 from regiontag.tagfiles.cells import join_tags, spreadsheet_safe
 
 _TABLE_ROWS = 60
@@ -97,6 +97,9 @@ def _annotation_rows(annotations: Sequence[Annotation]) -> Iterator[tuple[str, s
 
 
 def show_searches(searches: Sequence[SearchResult], format: OutputFormat) -> None:
+    for search in searches:
+        if search.fits is False and search.results:
+            say(f"Nothing fits “{search.query}” well; its hits are only the nearest.", "yellow")
     if format == "jsonl":
         return print_jsonl(searches)
     hits = [(search, rank, hit) for search in searches for rank, hit in enumerate(search.results, 1)]
@@ -180,6 +183,17 @@ def show_entries(entries: Sequence[Entry], format: OutputFormat) -> None:
     print_table(
         ("Picture", "Status", "Tags"), rows, [f"Status: {_counted(states)}", f"Tags: {_counted(tags)}"]
     )
+
+
+def show_tags(tags: Sequence[Tag], format: OutputFormat) -> None:
+    if format == "jsonl":
+        return print_jsonl(tags)
+    if format == "csv":
+        return print_csv(("tag", "count", "listed", "description"), map(dataclasses.astuple, tags))
+    rows = [(each.tag, f"{each.count:,}", each.means or "by its name" * each.listed) for each in tags]
+    print_table(("Tag", "Pictures", "In the vocabulary"), rows)
+    if not tags:
+        say("No picture has a tag, and the vocabulary is empty.")
 
 
 _SHOW: dict[str, Any] = {

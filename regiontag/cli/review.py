@@ -93,10 +93,11 @@ def decisions(
 def export(
     paths: o.Scope = None,
     format: Annotated[
-        Literal["csv", "jsonl", "parquet", "exiftool", "xmp", "vtt"],
+        Literal["csv", "jsonl", "parquet", "exiftool", "xmp", "vtt", "embeddings"],
         typer.Option(
             case_sensitive=False,
-            help="exiftool: a table for `exiftool -csv=`. xmp: sidecars. vtt: one video.",
+            help="exiftool: a table for `exiftool -csv=`. xmp: sidecars. vtt: one video. "
+            "embeddings: each picture's vector, as Parquet.",
         ),
     ] = "csv",
     output: Annotated[
@@ -114,6 +115,10 @@ def export(
         typer.Option(
             case_sensitive=False, help="Write the sidecars and fields that this photo manager reads."
         ),
+    ] = None,
+    method: Annotated[
+        Literal["auto", "fast"] | None,
+        typer.Option(case_sensitive=False, help="Whose embeddings. By default the one that was last used."),
     ] = None,
     write: Annotated[
         bool, typer.Option("--write", help="Write the sidecars, instead of showing the changes.")
@@ -137,6 +142,8 @@ def export(
         raise typer.BadParameter("--write goes with --format xmp, and --output with the other formats")
     if manager and format not in ("xmp", "exiftool"):
         raise typer.BadParameter("--manager goes with --format xmp or exiftool")
+    if (proposed or min_score is not None) if format == "embeddings" else method:
+        raise typer.BadParameter("--method goes with --format embeddings, and --proposed with the others")
     with terminal.session(collection, broker) as opened:
         if undo:
             restored = opened.undo_export()
@@ -165,6 +172,7 @@ def export(
                 proposed=proposed,
                 min_score=min_score,
                 manager=manager,
+                method=method,
             )
             terminal.say(f"Rows exported: {rows:,}")
             if format == "exiftool" and rows:

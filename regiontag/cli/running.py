@@ -25,7 +25,7 @@ def annotate(
     folder_tags: o.FolderTags = False,
     exclude: Exclude = None,
     include: Include = None,
-    method: o.Method = "auto",
+    method: o.Method = None,
     keypoints: o.Keypoints = "sift",
     top: Annotated[int | None, typer.Option(min=1, help="Give this many tags, whatever their score.")] = None,
     min_score: Annotated[
@@ -35,6 +35,21 @@ def annotate(
     include_tagged: Annotated[
         bool, typer.Option("--all", help="Propose missing tags for tagged pictures too.")
     ] = False,
+    vocabulary: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE",
+            help="Add tags that need no example: one a line, or a table with a description column.",
+        ),
+    ] = None,
+    only_vocabulary: Annotated[bool, typer.Option("--only-vocabulary", help="Propose no other tag.")] = False,
+    starter: Annotated[
+        bool | None,
+        typer.Option(
+            "--starter/--no-starter",
+            help="The built-in words. They start on if nothing has a tag, and stay as set.",
+        ),
+    ] = None,
     exhaustive: o.Exhaustive = False,
     detach: o.Detach = False,
     strict: o.Strict = False,
@@ -45,8 +60,9 @@ def annotate(
 ) -> None:
     """Propose tags for untagged photos and videos.
 
-    Adds the paths, then tags the untagged pictures under them from every tagged picture in the collection.
-    Tags are read from the files' keywords, from XMP sidecars and from --tags. No file is changed.
+    Adds the paths, then tags the untagged pictures under them from every tagged picture in the collection,
+    and from what the tags' names say. Tags are read from the files' keywords, from XMP sidecars and
+    from --tags. No file is changed.
     """
     from regiontag.cli import output, terminal
 
@@ -62,6 +78,9 @@ def annotate(
             top=top,
             min_score=min_score,
             include_tagged=include_tagged,
+            vocabulary=() if vocabulary is None else vocabulary,
+            only_vocabulary=only_vocabulary,
+            starter=starter,
             exhaustive=exhaustive,
             detach=detach,
         )
@@ -75,7 +94,7 @@ def add(
     folder_tags: o.FolderTags = False,
     exclude: Exclude = None,
     include: Include = None,
-    method: o.Method = "auto",
+    method: o.Method = None,
     keypoints: o.Keypoints = "sift",
     detach: o.Detach = False,
     strict: o.Strict = False,
@@ -109,8 +128,12 @@ def add(
 @commands.command()
 def search(
     queries: Annotated[
-        list[str], typer.Argument(metavar="QUERY...", help="Pictures, videos, or folders of them.")
-    ],
+        list[str] | None, typer.Argument(metavar="[QUERY]...", help="Pictures, videos, or folders of them.")
+    ] = None,
+    text: Annotated[
+        list[str] | None,
+        typer.Option(help="Search for a description instead, in any language. May be repeated."),
+    ] = None,
     within: Annotated[
         list[str] | None,
         typer.Option("--in", metavar="PATH", help="Add this path first, and search only it."),
@@ -120,7 +143,7 @@ def search(
         str | None,
         typer.Option(metavar="X,Y,W,H", help="Search for this part of the query, in upright pixels."),
     ] = None,
-    method: o.Method = "auto",
+    method: o.Method = None,
     keypoints: o.Keypoints = "sift",
     top: Annotated[int, typer.Option(min=1, help="Hits for each query.")] = 10,
     exhaustive: o.Exhaustive = False,
@@ -131,7 +154,7 @@ def search(
     broker: o.Broker = None,
     processes: o.Processes = None,
 ) -> None:
-    """Find the pictures most like a query.
+    """Find the pictures most like a query, or that a text describes.
 
     Queries are not added, and a query is never its own hit.
     """
@@ -140,7 +163,8 @@ def search(
     rectangle = _parse_box(box) if box else None
     with terminal.session(collection, broker, processes) as opened:
         results = opened.search(
-            queries,
+            queries or (),
+            text=text or (),
             within=within or (),
             tag=tag,
             box=rectangle,

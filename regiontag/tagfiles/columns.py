@@ -39,7 +39,7 @@ class Columns(NamedTuple):
 @lru_cache(maxsize=64)
 def find_columns(header: tuple[str, ...]) -> Columns | None:
     """The columns that `header` names, if it names both a path and tags."""
-    names = [_plain(name) for name in header]
+    names = [plain_name(name) for name in header]
     path = _first(_PATH_NAMES, names)
     for group in _TAG_NAMES:
         tags = {index: name for index, name in enumerate(names) if name in group}
@@ -53,7 +53,7 @@ def find_columns(header: tuple[str, ...]) -> Columns | None:
     return None
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
     """`File name`, `XMP-dc:Subject`, `Tag 2` and `Tags (English):` give filename, subject, tag and tags."""
     unqualified = re.sub(r"\(.*\)", "", name).strip(": ").rpartition(":")[2]
     return "".join(filter(str.isalpha, unqualified.casefold()))

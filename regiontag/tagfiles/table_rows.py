@@ -111,7 +111,7 @@ def _lines(text: str) -> Iterator[str]:
         yield match[0]
 
 
-def _records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+def records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     """The rows that are not empty, each with the line on which it starts."""
     reader = csv.reader(_lines(text), delimiter=delimiter, skipinitialspace=True)
     line = 1
@@ -128,12 +128,12 @@ def _layout(text: str) -> tuple[str, int, list[str], Columns]:
     """The delimiter, the first line of data, the header and its meaning."""
     top = text[:100_000]
     for delimiter in _DELIMITERS:
-        for line, cells in islice(_records(top, delimiter), _ROWS_ABOVE_DATA):
+        for line, cells in islice(records(top, delimiter), _ROWS_ABOVE_DATA):
             if columns := find_columns(tuple(cells)):
                 return delimiter, line + 1, cells, columns
     if first_file := re.search(rf'{_EXTENSION}"? *([,\t;])', top):
         above: list[str] = []
-        for line, cells in islice(_records(top, first_file[1]), _ROWS_ABOVE_DATA):
+        for line, cells in islice(records(top, first_file[1]), _ROWS_ABOVE_DATA):
             if len(cells) > 1 and _FILE_NAME.fullmatch(cells[0]):
                 if sum(map(bool, above)) > 2:
                     raise BadLine(line - 1, f"which of {', '.join(above)} holds the tags? {_ADD_HEADER}")
@@ -149,7 +149,7 @@ def _delimited_rows(text: str) -> Iterator[Row]:
     from_exiftool_export = header[: len(EXIFTOOL_HEADER)] == EXIFTOOL_HEADER
     if from_exiftool_export:  # Its further columns only repeat these.
         columns = find_columns(tuple(EXIFTOOL_HEADER)) or columns
-    for line, cells in _records(text, delimiter):
+    for line, cells in records(text, delimiter):
         if line < first_line or cells == header or _is_comment(cells):
             continue
         if any(("\n" in cell or "\r" in cell) and swallowed_row.search(cell) for cell in cells):

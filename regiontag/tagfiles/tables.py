@@ -19,9 +19,9 @@ from regiontag_core.tag_names import MAX_TAGS_A_PICTURE, TAG_LIMITS, unique_tags
 MAX_TABLE_BYTES = 100_000_000
 _CODE_FENCE = re.compile(r"^```\w*(?=\r?$)", re.MULTILINE)
 #: What decoding makes of a byte that is not UTF-8. Only a file's name may have one.
-_STRAY_BYTE = re.compile("[\udc80-\udcff]")
+STRAY_BYTE = re.compile("[\udc80-\udcff]")
 _SAVE_AS_TEXT = 'Save the table as "CSV UTF-8".'
-_NOT_UTF_8 = f"this is not UTF-8 text. {_SAVE_AS_TEXT}"
+NOT_UTF_8 = f"this is not UTF-8 text. {_SAVE_AS_TEXT}"
 _TOO_MANY = f"this picture has more than {MAX_TAGS_A_PICTURE:,} tags. Check which column holds the paths."
 _NOT_TEXT = {
     b"PK\x03\x04": "a spreadsheet (xlsx, ods or Numbers)",
@@ -47,7 +47,7 @@ class TagRow(NamedTuple):
 def read_tag_table(path: Path) -> list[TagRow]:
     """The files in the table's order, each with the line that first names it. One may have no tags."""
     try:
-        files = _by_file(rows_of(_read_text(path)))
+        files = _by_file(rows_of(read_text(path, "tag table")))
         at_commas = _commas_separate(files.values())
         tags_in = functools.lru_cache(1 << 16)(functools.partial(_tags, at_commas=at_commas))
         folder, rows = os.path.abspath(path.parent), []
@@ -64,8 +64,8 @@ def read_tag_table(path: Path) -> list[TagRow]:
                     raise BadLine(line, _TOO_MANY)
             file = _absolute(name, folder)
             # An export of ours may also name a file that has gone since.
-            if rejected is None and _STRAY_BYTE.search(name) and not os.path.lexists(file):
-                raise BadLine(first, _NOT_UTF_8)
+            if rejected is None and STRAY_BYTE.search(name) and not os.path.lexists(file):
+                raise BadLine(first, NOT_UTF_8)
             tags = unique_tags(tags) if len(contents) > 1 else tags
             rows.append(TagRow(first, file, tags, rejected, _seconds(first, start)))
         return rows
@@ -82,20 +82,20 @@ def looks_like_tag_table(head: bytes) -> bool:
         return False
 
 
-def _read_text(path: Path) -> str:
+def read_text(path: Path, what: str) -> str:
     with path.open("rb") as stream:
         data = stream.read(MAX_TABLE_BYTES + 1)
     if kind := _NOT_TEXT.get(data[:4]):
-        raise RegiontagError(f"the tag table {path} is {kind}, not text. {_SAVE_AS_TEXT}")
+        raise RegiontagError(f"the {what} {path} is {kind}, not text. {_SAVE_AS_TEXT}")
     if len(data) > MAX_TABLE_BYTES:
         raise RegiontagError(
-            f"the tag table {path} is larger than {MAX_TABLE_BYTES // 10**6} MB. Split it and add each part."
+            f"the {what} {path} is larger than {MAX_TABLE_BYTES // 10**6} MB. Split it and add each part."
         )
     text = data.decode("utf-8-sig", "surrogateescape")
     if (nul := text.find("\0")) >= 0:
         problem = (
-            _NOT_UTF_8
-            if _STRAY_BYTE.match(text)
+            NOT_UTF_8
+            if STRAY_BYTE.match(text)
             else f"a NUL character, which text does not have. {_SAVE_AS_TEXT}"
         )
         raise BadLine(text.count("\n", 0, nul) + 1, problem)
@@ -149,8 +149,8 @@ def _tags(cells: _Cells, at_commas: bool) -> list[str]:
     for tag in (*keywords.flat, *keywords.piped, *keywords.slashed_tags()):
         if not within_limits(tag):
             raise ValueError(f"{TAG_LIMITS}. Shorten the one that starts with {tag[:30]!r}.")
-        if _STRAY_BYTE.search(tag):
-            raise ValueError(_NOT_UTF_8)
+        if STRAY_BYTE.search(tag):
+            raise ValueError(NOT_UTF_8)
     return keywords.tags()
 
 

@@ -9,8 +9,6 @@ from typing import Any, BinaryIO, TextIO
 from regiontag.tagfiles.cells import join_tags, spreadsheet_safe
 from regiontag.tagfiles.export_record import ExportRecord
 
-__all__ = ["spreadsheet_safe", "write_csv", "write_jsonl", "write_parquet"]
-
 _ROWS_A_GROUP = 50_000
 
 
@@ -28,7 +26,7 @@ def write_csv(records: Iterable[ExportRecord], out: TextIO) -> None:
 
 def write_jsonl(records: Iterable[ExportRecord], out: TextIO) -> None:
     for record in records:
-        out.write(_encodable(json.dumps(_as_object(record), ensure_ascii=False)) + "\n")
+        out.write(encodable(json.dumps(_as_object(record), ensure_ascii=False)) + "\n")
 
 
 def write_parquet(records: Iterable[ExportRecord], out: BinaryIO) -> None:
@@ -39,7 +37,7 @@ def write_parquet(records: Iterable[ExportRecord], out: BinaryIO) -> None:
     tags, seconds = pa.list_(pa.string()), pa.float64()
     columns = {"path": pa.string(), "tags": tags, "proposed": pa.list_(proposal), "rejected": tags}
     schema = pa.schema({**columns, "start": seconds, "end": seconds})
-    rows = ({**_as_object(record), "path": _encodable(record.path)} for record in records)
+    rows = ({**_as_object(record), "path": encodable(record.path)} for record in records)
     with pq.ParquetWriter(out, schema) as writer:
         while group := list(islice(rows, _ROWS_A_GROUP)):
             writer.write_table(pa.Table.from_pylist(group, schema))
@@ -57,6 +55,6 @@ def _as_object(record: ExportRecord) -> dict[str, Any]:
     }
 
 
-def _encodable(text: str) -> str:
+def encodable(text: str) -> str:
     """Escapes the stray bytes of a file name that is not UTF-8, in a way that JSON reads back."""
     return text.encode("utf-8", "backslashreplace").decode()

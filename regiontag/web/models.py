@@ -8,7 +8,6 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict, Field
 
 from regiontag.records import Decision, Duplicate, Failure, Hit
-from regiontag_core.methods import DEFAULT_METHOD
 
 PICTURE_ID, SUBJECT_ID = r"^[0-9a-f]{32}$", r"^[0-9a-f]{32}(@[0-9]+)?$"
 _SURROGATES = re.compile(r"[\ud800-\udfff]")
@@ -81,6 +80,8 @@ class About(Model):
     location: str
     items: int
     methods: list[str]
+    method: str
+    """The last of `auto` and `fast` that was used."""
     upload_megabytes: int
 
 
@@ -99,7 +100,8 @@ class Query(Model):
     upload: bool = False
     """Whether `id` is an upload's."""
     box: Box | None = None
-    method: str = DEFAULT_METHOD
+    method: str | None = None
+    """By default the collection's usual one."""
     tag: str | None = None
     """Only pictures with this tag, or one in its branch, are searched."""
     top: int = Field(30, ge=1, le=500)

@@ -11,7 +11,7 @@ from regiontag.collection import Collection
 from regiontag.web.uploads import Uploads
 from regiontag_core import layout
 from regiontag_core.media.images import decode_picture, decode_preview, encode_preview
-from regiontag_core.methods import Preset
+from regiontag_core.methods import Preset, find_method
 
 
 class Site:
@@ -22,6 +22,9 @@ class Site:
         self._catalogue = collection.open()
         # Explanations are computed in this process, and must leave it a core for the grid.
         self._explaining = threading.Lock()
+
+    def method(self, name: str | None) -> Preset:
+        return self.collection.open().usual_method() if name is None else find_method(name)
 
     def preview(self, picture: str) -> bytes:
         if stored := self._catalogue.packs.read(layout.PREVIEW, picture):

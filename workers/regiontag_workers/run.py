@@ -56,6 +56,8 @@ def run_task(collection: str, task: Task, access: Access, start_clock: Callable[
         # Imported on first use: a search loads no video library, and a reducer no decoder.
         module = importlib.import_module(f"regiontag_workers.tasks.{TASKS[task.kind][1]}")
         workspace = Workspace(_store(access.collection(collection)), access)
+        for model in task.models:
+            obtain_model(workspace.store, model)
         if task.again:
             _prepare(workspace.store, task)
         start_clock()

@@ -3,13 +3,17 @@
 A task reads what its fields locate, and writes one pack. The mappings are by cue unless they say otherwise.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal, NamedTuple
 
+from regiontag_core.cues import CUES
 from regiontag_core.encoding import from_json
 from regiontag_core.ids import ItemId, PictureId, SubjectId
 from regiontag_core.inputs import Query
 from regiontag_core.methods import Preset
+from regiontag_core.models.base import Model
+from regiontag_core.models.pinned import TEXT_MODELS
 from regiontag_core.store.packs import Location
 
 
@@ -81,6 +85,11 @@ class Task:
         """What it counts for in its stage's progress."""
         return 1
 
+    @property
+    def models(self) -> Sequence[Model]:
+        """Those that it runs."""
+        return ()
+
 
 #: Each kind's class, and its module in `tasks/`.
 TASKS: dict[str, tuple[type[Task], str]] = {}
@@ -119,6 +128,26 @@ class ExtractTask(FileTask, module="extract"):
     #: Whether these may have failed before, which their packs must then take back.
     retried: bool = False
 
+    @property
+    def models(self) -> Sequence[Model]:
+        return [model for cue in self.cues if (model := CUES[cue].model)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadTask(Task, module="texts"):
+    #: By the name that each is stored under.
+    texts: dict[str, str]
+    #: For a search: the cue whose descriptors they become. Otherwise they are tags' names.
+    cue: str = ""
+
+    @property
+    def size(self) -> int:
+        return len(self.texts)
+
+    @property
+    def models(self) -> Sequence[Model]:
+        return TEXT_MODELS
+
 
 @dataclass(frozen=True, kw_only=True)
 class LearnTask(Task, module="indexes"):
@@ -135,6 +164,10 @@ class IndexTask(Task, module="indexes"):
     shard: str
     members: list[PictureId]
     descriptors: list[Location]
+
+    @property
+    def models(self) -> Sequence[Model]:
+        return list(filter(None, [CUES[self.cue].words]))
 
 
 @dataclass(frozen=True)
@@ -167,7 +200,11 @@ class BatchTask(Task):
 
     @property
     def size(self) -> int:
-        return len(self.batch.queries)
+        return max(len(self.batch.queries), 1)
+
+    @property
+    def models(self) -> Sequence[Model]:
+        return [words for cue in self.batch.preset.cues if (words := CUES[cue].words)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -195,23 +232,32 @@ class MatchTask(RankTask, module="match"):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CalibrateTask(BatchTask, module="reduce"):
+class TagTask(BatchTask):
+    """It reads tags."""
+
     matches: list[Location]
-    #: The key of the `Labelling`.
+    #: The keys of the `Labelling` and the `Wording`.
     labels: str
-    name: str
+    words: str | None
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReduceTask(BatchTask, module="reduce"):
-    matches: list[Location]
-    labels: str
+class CalibrateTask(TagTask, module="reduce"):
+    name: str
+    #: The embeddings of the wording's `texts`, and the descriptors of the snapshot's pictures.
+    texts: list[Location]
+    sample: list[Location]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReduceTask(TagTask, module="reduce"):
     model: Location | None
     #: Beside the tags that the table of proposals holds, the answer has those that these two show.
     top: int | None
     min_score: float | None
     #: Whether a query's own tags are proposed like any other.
     blind: bool
+    only_vocabulary: bool
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from regiontag_core.models.base import Model
-from regiontag_core.models.pinned import DINOV2
+from regiontag_core.models.pinned import DINOV2, PICTURE_TOWER
+from regiontag_core.words.starter import GENERAL_WORDS
 
 if TYPE_CHECKING:
     from regiontag_core.cues.base import Cue
@@ -24,6 +25,8 @@ class Entry(NamedTuple):
     #: Raise this instead, and `layout.FUSION_VERSION`, when only its index or `compare` changes.
     matching: int = 1
     model: Model | None = None
+    #: For a cue whose embeddings can be compared with a text's: the words that its index needs.
+    words: Model | None = None
 
 
 CUES = {
@@ -37,12 +40,13 @@ CUES = {
     "primary-region": Entry("regions", "PRIMARY_REGION", "regions"),
     "gabor-regions": Entry("regions", "GABOR_REGIONS", "regions"),
     "whole-curvelet": Entry("regions", "WHOLE_CURVELET", "regions"),
-    "embedding": Entry("embedding", "EMBEDDING", "embedding", model=DINOV2),
+    "embedding": Entry("embedding", "SIGLIP", "embedding", model=PICTURE_TOWER, words=GENERAL_WORDS),
+    "fast-embedding": Entry("embedding", "DINO", "embedding", model=DINOV2),
 }
 
 
 def models_of(cues: Iterable[str]) -> list[Model]:
-    return [model for cue in cues if (model := CUES[cue].model)]
+    return [model for cue in cues for model in (CUES[cue].model, CUES[cue].words) if model]
 
 
 @functools.cache

@@ -1,16 +1,22 @@
-"""The embedding cue: what a picture shows, by DINOv2's class token and its mean patch token."""
+"""The embedding cues: what a picture shows, by SigLIP 2 or by DINOv2."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
 from regiontag_core.arrays import Arrays
+from regiontag_core.cues import load_cue
 from regiontag_core.cues.base import Cue, Evidence, Links
-from regiontag_core.vision.dinov2 import fit_to_grid, tokens
-from regiontag_core.vision.embedding_vectors import COLOUR_BINS, CONTENT, to_bytes, to_unit
+from regiontag_core.vision import dinov2, siglip
+from regiontag_core.vision.embedding_vectors import COLOUR_BINS, CONTENT, cosines, likeness, to_bytes, to_unit
 from regiontag_core.vision.jit import jit
-from regiontag_core.vision.picture import Picture
+from regiontag_core.vision.picture import Picture, resize
+from regiontag_core.words.general import word_profiles
+
+#: Beside DINOv2's class token. More of it finds scenes better, and objects worse.
+MEAN_PATCH_WEIGHT = 0.5
 
 
 def colours(rgb: np.ndarray) -> np.ndarray:
@@ -38,19 +44,22 @@ def _products(probes: np.ndarray, vectors: np.ndarray) -> np.ndarray:
 
 
 class Embedding(Cue):
-    """Scores by the cosine of content alone. Look and colours only help to weigh neighbours.
+    """Scores by the likeness of content alone. Colours and outlook only help to weigh tags.
 
     Nothing is learnt from the collection, so a similarity means the same in every collection.
     """
 
-    def describe(self, picture: Picture) -> Arrays:
-        pixels = fit_to_grid(picture.rgb)
-        final, middle = tokens(pixels)
-        pooled = np.stack([final[0], final[1:].mean(axis=0)])
-        return {"tokens": to_bytes(pooled), "look": to_bytes(middle[0]), "colours": colours(pixels)}
+    #: As `likeness` takes it.
+    floor: float
+
+    @abstractmethod
+    def outlooks(self, described: Arrays) -> np.ndarray:
+        """(n, d) int8, from stacked descriptors."""
 
     def index(self, descriptors: Sequence[Arrays], learnt: Arrays) -> Arrays:
-        vectors = np.stack([_row(each) for each in descriptors])
+        loaded = list(descriptors)
+        described = {name: np.stack([each[name] for each in loaded]) for name in loaded[0]}
+        vectors = np.hstack([described["content"], described["colours"], self.outlooks(described)])
         lengths = np.sqrt(np.square(vectors[:, CONTENT], dtype=np.int32).sum(axis=1))
         return {"vectors": vectors, "lengths": np.maximum(lengths, 1).astype(np.float32)}
 
@@ -62,13 +71,21 @@ class Embedding(Cue):
             np.concatenate([each["vectors"][:, CONTENT] for each in probes]), shard["vectors"]
         )
         lengths = np.stack([each["lengths"] for each in probes]) * shard["lengths"]
-        return products.astype(np.float32) / lengths
+        return likeness(products.astype(np.float32) / lengths, self.floor)
 
     def evidence(self, picture: Picture) -> Evidence:
         return Evidence()
 
     def links(self, query: Arrays, other: Arrays, learnt: Arrays) -> Links:
-        return Links(float(self.scan([self.probe(query, learnt)], self.index([other], learnt), learnt)[0, 0]))
+        return Links(
+            float(likeness(cosines(query["content"][None], other["content"][None]), self.floor)[0, 0])
+        )
+
+
+def floor_of(cue: str) -> float:
+    embedding = load_cue(cue)
+    assert isinstance(embedding, Embedding)
+    return embedding.floor
 
 
 def vectors(indexed: Arrays) -> np.ndarray:
@@ -76,9 +93,34 @@ def vectors(indexed: Arrays) -> np.ndarray:
     return indexed["vectors"]
 
 
-def _row(descriptor: Arrays) -> np.ndarray:
-    content = to_bytes(to_unit(descriptor["tokens"]).ravel())
-    return np.concatenate([content, descriptor["look"], descriptor["colours"]])
+class Siglip(Embedding):
+    floor = 0.45
+
+    def describe(self, picture: Picture) -> Arrays:
+        pixels = resize(picture.rgb, siglip.SIDE, siglip.SIDE)
+        return {"content": to_bytes(siglip.embed_picture(pixels)), "colours": colours(pixels)}
+
+    def describe_text(self, text: str) -> Arrays:
+        """A descriptor that is searched for as a picture's is."""
+        colourless = np.zeros(np.prod(COLOUR_BINS), np.int8)
+        return {"content": to_bytes(siglip.embed_text(text)), "colours": colourless}
+
+    def outlooks(self, described: Arrays) -> np.ndarray:
+        return word_profiles(described["content"])
 
 
-EMBEDDING = Embedding()
+class Dino(Embedding):
+    floor = -0.05
+
+    def describe(self, picture: Picture) -> Arrays:
+        pixels = dinov2.fit_to_grid(picture.rgb)
+        final, middle = dinov2.tokens(pixels)
+        content = np.concatenate([to_unit(final[0]), MEAN_PATCH_WEIGHT * to_unit(final[1:].mean(axis=0))])
+        return {"content": to_bytes(content), "colours": colours(pixels), "look": to_bytes(middle[0])}
+
+    def outlooks(self, described: Arrays) -> np.ndarray:
+        """A middle layer's class token still holds the light and texture that later layers discard."""
+        return described["look"]
+
+
+SIGLIP, DINO = Siglip(), Dino()

@@ -43,6 +43,8 @@ class References:
 
     def rows(self, members: np.ndarray) -> np.ndarray:
         """The row of each fingerprint, or -1."""
+        if not self.pictures:
+            return np.full(len(members), -1)
         rows = np.minimum(np.searchsorted(self._fingerprints, members), len(self) - 1)
         return np.where(self._fingerprints[rows] == members, rows, -1)
 

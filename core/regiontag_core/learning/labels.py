@@ -1,6 +1,6 @@
 """Which tags each reference carries, and which were rejected for it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,7 +32,7 @@ class TagLists:
 
 @dataclass(frozen=True)
 class Labels:
-    #: Every tag that a reference carries, sorted. A tag's number is its place here.
+    #: Every tag that a reference carries or that needs no example, sorted. A tag's number is its place here.
     names: tuple[str, ...]
     carried: TagLists
     rejected: TagLists
@@ -42,13 +42,25 @@ class Labels:
     written: Sequence[Sequence[str]]
 
     @classmethod
-    def of(cls, tags: Sequence[Sequence[str]], rejected: Sequence[Sequence[str]]) -> "Labels":
+    def of(
+        cls, tags: Sequence[Sequence[str]], rejected: Sequence[Sequence[str]], listed: Iterable[str] = ()
+    ) -> "Labels":
         """From one entry for each reference. A rejection overrules the same tag on the same reference."""
         kept = [set(own).difference(refused) for own, refused in zip(tags, rejected, strict=True)]
-        names = tuple(sorted({name for own in kept for name in own}))
+        names = tuple(sorted({name for own in kept for name in own}.union(listed)))
         numbers = {name: number for number, name in enumerate(names)}
         carried, refusals = (
             TagLists.of([sorted({numbers[name] for name in own if name in numbers}) for own in lists])
             for lists in (kept, rejected)
         )
         return cls(names, carried, refusals, np.bincount(carried.tags, minlength=len(names)), tags)
+
+    def first_carriers(self, most: int) -> np.ndarray:
+        """(tags, most): the lowest rows that carry each tag, and then -1. Ids are hashes, so any would do."""
+        rows, tags = self.carried.pairs(np.arange(len(self.written)))
+        order = np.argsort(tags, kind="stable")
+        rows, tags = rows[order], tags[order]
+        places = np.arange(len(tags)) - (np.cumsum(self.counts) - self.counts)[tags]
+        table = np.full((len(self.names), most), -1, np.int32)
+        table[tags[places < most], places[places < most]] = rows[places < most]
+        return table

@@ -13,21 +13,24 @@ def fit_logistic(
     prior: np.ndarray,
     firmness: np.ndarray,
     offset: np.ndarray | float = 0.0,
+    counts: np.ndarray | float = 1.0,
 ) -> np.ndarray:
     """The (f,) weights w that best predict `right` (n,) as sigmoid(`features` (n, f) · w + offset).
 
-    Newton's method on the log loss + ½ Σ firmness (w − prior)².
+    Newton's method on the log loss + ½ Σ firmness (w − prior)², in which each row `counts` so many times.
     """
 
     def loss(weights: np.ndarray) -> float:
         logits = features @ weights + offset
-        return (np.logaddexp(0, logits) - right * logits).sum() + 0.5 * firmness @ (weights - prior) ** 2
+        return (counts * (np.logaddexp(0, logits) - right * logits)).sum() + 0.5 * firmness @ (
+            weights - prior
+        ) ** 2
 
     weights, least = prior, loss(prior)
     while True:
         predicted = sigmoid(features @ weights + offset)
-        slope = features.T @ (predicted - right) + firmness * (weights - prior)
-        curvature = (features.T * (predicted * (1 - predicted))) @ features + np.diag(firmness)
+        slope = features.T @ (counts * (predicted - right)) + firmness * (weights - prior)
+        curvature = (features.T * (counts * predicted * (1 - predicted))) @ features + np.diag(firmness)
         step = np.linalg.solve(curvature, slope)
         # A full step overshoots where the prior is confidently wrong.
         while (gain := slope @ step) > 1e-4 and (reached := loss(weights - step)) >= least:

@@ -10,8 +10,8 @@
 
 import numpy as np
 
+from regiontag_core.learning.logistic import sigmoid
 from regiontag_core.learning.neighbourhood import NEAR_COPY, VERIFIED
-from regiontag_core.vision.embedding_vectors import CONTENT, to_unit
 
 #: How many of the nearest references by embedding a search gathers.
 RERANKED = 400
@@ -22,12 +22,13 @@ DIFFUSION_STEPS = 30
 FLOW = 0.97
 #: The part of a score that is the hit's own likeness, which keeps the closest hits first within a subject.
 DIRECT_SHARE = 0.3
+#: Between the best hits for things that a collection has, and for things that it has not.
+GOOD_FIT = 4.0
 
 
-def rank_hits(query: np.ndarray, vectors: np.ndarray, strength: np.ndarray) -> np.ndarray:
-    """(k,) float32 scores of the references with `vectors` (k, D) and `strength` (k,), for `query` (D,)."""
-    nodes = to_unit(np.vstack([query, vectors])[:, CONTENT])
-    cosines = np.clip(nodes @ nodes.T, 0, 1)
+def rank_hits(similarities: np.ndarray, strength: np.ndarray) -> np.ndarray:
+    """(k,) float32 scores of references with `strength` (k,). In `similarities` the query comes first."""
+    cosines = np.clip(similarities, 0, 1)
     similarity = cosines[0, 1:]
     diffused = diffuse(cosines)[1:]
     # The best hit's relevance is its similarity, so a search that finds nothing alike scores low.
@@ -44,8 +45,16 @@ def rank_hits(query: np.ndarray, vectors: np.ndarray, strength: np.ndarray) -> n
 
 
 def tail_scores(similarity: np.ndarray) -> np.ndarray:
-    """(n,) float32 scores of the references that were not gathered, from their cosines."""
+    """(n,) float32 scores of the references that were not gathered, from their similarities."""
     return np.interp(similarity, [-1, 1], [0, 0.19]).astype(np.float32)
+
+
+def text_scores(fits: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """(n,) from 0 to 1, from pictures' fits to a text and to the general words. ½ is a good fit.
+
+    Some pictures fit every text a little, and a text's absence shows in the words that fit better.
+    """
+    return sigmoid(fits.astype(np.float64) - levels / 2 - GOOD_FIT)
 
 
 def diffuse(cosines: np.ndarray) -> np.ndarray:

@@ -1,11 +1,8 @@
-"""Takes out of embeddings the likeness that an overlay gives to all the photos that carry it."""
-
-import math
+"""Takes out the likeness that an overlay gives to all the photos that carry it."""
 
 import numpy as np
 
 from regiontag_core.learning.neighbourhood import NEAR_COPY
-from regiontag_core.vision.embedding_vectors import CONTENT, to_unit
 
 #: The usual similarity of photos that have nothing to do with each other.
 UNRELATED = 0.09
@@ -23,20 +20,13 @@ def overlay_share(similarities: np.ndarray) -> float:
     return min(max(beyond_chance, 0), LARGEST_SHARE * count / (count + FEW_PHOTOS))
 
 
-def discount_overlay(
-    query: np.ndarray, vectors: np.ndarray, overlaid: np.ndarray, share: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """The `query` (D,) and `vectors` (k, D), without the overlay that it and those `overlaid` (k,) have.
+def discount_overlay(similarities: np.ndarray, overlaid: np.ndarray, share: float) -> np.ndarray:
+    """The (1 + k, 1 + k) similarities of a query and references, less the overlay of those `overlaid` (k,).
 
-    A part of their mean is subtracted, so that a similarity s among them becomes (s − share) / (1 − share).
+    A similarity s among those becomes (s − share) / (1 − share).
     """
-    if not share or not (count := np.count_nonzero(overlaid)):
-        return query, vectors
-    nodes = np.vstack([query, vectors]).astype(np.float32)
-    content, overlaid = to_unit(nodes[:, CONTENT]), np.r_[True, overlaid]
-    similarity = (content * content[0]).sum(axis=1)
-    mean = content[overlaid].mean(axis=0)
-    mutual = (float(np.square(mean).sum()) * (count + 1) - 1) / count  # Their mean similarity to each other.
-    moved = overlaid | (similarity >= NEAR_COPY)  # A copy stays one, whether its overlay was seen or not.
-    nodes[moved, CONTENT] = content[moved] - (1 - math.sqrt(1 - share / max(mutual, share))) * mean
-    return nodes[0], nodes[1:]
+    if not share or not overlaid.any():
+        return similarities
+    # A copy stays one, whether its overlay was seen or not.
+    moved = np.r_[True, overlaid] | (similarities[0] >= NEAR_COPY)
+    return np.where(np.outer(moved, moved), (similarities - share) / (1 - share), similarities)

@@ -82,6 +82,14 @@ def decode_preview(jpeg: bytes) -> Picture:
         return Picture(np.asarray(image), (width, height))
 
 
+def serves_as_original(preview: Picture) -> bool:
+    """Whether a model that sees 224 pixels a side does as well with it.
+
+    Shrinking it that far hides its compression. A small photo's preview, or a panorama's, is not shrunk.
+    """
+    return max(preview.original_size) > PREVIEW_SIDE and min(preview.rgb.shape[:2]) >= PREVIEW_SIDE // 2
+
+
 def encode_keyframe(picture: Picture) -> bytes:
     """A JPEG at working size, good enough to be described in place of the frame."""
     return _encode_jpeg(picture.rgb, 95, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444)

@@ -1,6 +1,7 @@
 """The table of methods. Planning reads it without importing the code of any."""
 
 import math
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol, TypeVar
@@ -8,7 +9,6 @@ from typing import Protocol, TypeVar
 from regiontag_core.cues import CUES
 from regiontag_core.errors import RegiontagError
 
-DEFAULT_METHOD = "auto"
 #: A probability from here on makes a proposal confident. Weak ones are kept down to the second.
 CONFIDENT, WEAKEST = 0.5, 0.1
 #: Tagged photos that are left out in turn to calibrate. More would not change it, and each scans the index.
@@ -44,6 +44,14 @@ class Preset:
     def pair_cue(self) -> str | None:
         return next((cue for cue in self.cues if CUES[cue].drawn_as == "keypoints"), None)
 
+    @property
+    def reads_words(self) -> bool:
+        return CUES[self.cues[0]].words is not None
+
+    def by_content(self) -> "Preset":
+        """With its embedding alone, for work in which no keypoints can match."""
+        return replace(self, cues=self.cues[:1])
+
     def floor(self, min_score: float | None) -> float:
         """The least score of a proposal that is given."""
         return min_score if min_score is not None else CONFIDENT if self.calibrated else -math.inf
@@ -62,6 +70,7 @@ METHODS = {
     preset.name: preset
     for preset in (
         Preset("auto", ("embedding", "geometry"), "auto", True, exhaustive_up_to=0, most_tags=None),
+        Preset("fast", ("fast-embedding", "geometry"), "auto", True, exhaustive_up_to=0, most_tags=None),
         Preset("region-dependent", ("texture", "sift-masked")),
         Preset("keypoints-only", ("sift-whole",)),
         Preset("texture-only", ("texture",)),
@@ -73,10 +82,12 @@ METHODS = {
 }
 
 
-def find_method(name: str, keypoints: str = "sift") -> Preset:
-    preset = METHODS.get(name.lower())
-    if preset is None:
-        raise RegiontagError(f"there is no method {name!r}. Choose from {', '.join(METHODS)}.")
+def find_method(name: str | None, keypoints: str = "sift") -> Preset:
+    """Without a name, the user's default."""
+    where = "" if name is not None else ", which REGIONTAG_METHOD names"
+    name = os.environ.get("REGIONTAG_METHOD") or "auto" if name is None else name
+    if (preset := METHODS.get(name.lower())) is None:
+        raise RegiontagError(f"there is no method {name!r}{where}. Choose from {', '.join(METHODS)}.")
     cues = tuple(cue.replace("sift-", f"{keypoints.lower()}-") for cue in preset.cues)
     if keypoints.lower() != "sift" and (cues == preset.cues or not CUES.keys() >= set(cues)):
         raise RegiontagError("keypoints are sift or, for region-dependent and keypoints-only, surf")

@@ -2,7 +2,7 @@
 
 import importlib
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -13,7 +13,9 @@ from regiontag_core.index.pair_scores import PairScores
 from regiontag_core.index.references import References
 from regiontag_core.index.search import Best, Index, Probe
 from regiontag_core.inputs import Query
+from regiontag_core.learning.evidence import Crowd
 from regiontag_core.learning.labels import Labels
+from regiontag_core.learning.names import Names
 from regiontag_core.learning.tag_model import TagScore
 from regiontag_core.methods import Preset
 
@@ -67,12 +69,16 @@ class Method(ABC, Generic[Match]):
     def retrieve(self, block: Block, held_out: bool) -> list[Match]:
         """Reads no tag, so it is stored and outlasts their changes. `held_out` queries are for `fit`."""
 
-    def fit(self, held_out: Sequence[tuple[int, Match]], labels: Labels) -> Arrays:
+    def fit(
+        self, held_out: Sequence[tuple[int, Match]], labels: Labels, crowd: Crowd, names: Names | None
+    ) -> Arrays:
         """For a calibrated method: its model, from references that are each given by their row."""
         return {}
 
     @abstractmethod
-    def propose(self, match: Match, model: Arrays, references: References, labels: Labels) -> Suggestion: ...
+    def propose(
+        self, matches: Sequence[Match], model: Arrays, references: References, labels: Labels
+    ) -> Iterator[Suggestion]: ...
 
 
 def load_method(preset: Preset, exhaustive: bool) -> Method[object]:

@@ -1,6 +1,6 @@
 """The papers' methods: the cues' scores are added, z-scored if there are several, and the nearest vote."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,15 +46,21 @@ class Papers(Method[Voters]):
             for nearest in [block.references.best_subjects(rows, shares.sum(axis=1), VOTERS)]
         ]
 
-    def propose(self, match: Voters, model: Arrays, references: References, labels: Labels) -> Suggestion:
-        scores = match.shares.sum(axis=1)
-        tags = [
-            TagScore(
-                tag, score, self.preset.cues[match.shares[at].sum(axis=0).argmax()], match.rows[at].tolist()
-            )
-            for tag, score, at in paper.vote(scores.tolist(), [labels.written[row] for row in match.rows])
-        ]
-        return Suggestion(tags, match.rows, scores)
+    def propose(
+        self, matches: Sequence[Voters], model: Arrays, references: References, labels: Labels
+    ) -> Iterator[Suggestion]:
+        for match in matches:
+            scores = match.shares.sum(axis=1)
+            tags = [
+                TagScore(
+                    tag,
+                    score,
+                    self.preset.cues[match.shares[at].sum(axis=0).argmax()],
+                    match.rows[at].tolist(),
+                )
+                for tag, score, at in paper.vote(scores.tolist(), [labels.written[row] for row in match.rows])
+            ]
+            yield Suggestion(tags, match.rows, scores)
 
     def _scored(self, block: Block) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """For each query, the rows that were scored by every cue, and each cue's share."""

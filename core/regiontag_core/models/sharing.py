@@ -6,6 +6,7 @@ from pathlib import Path
 from regiontag_core.errors import MissingObject
 from regiontag_core.ids import digest
 from regiontag_core.models.base import Model
+from regiontag_core.models.fetching import OnDownload
 from regiontag_core.store.base import Store
 from regiontag_core.store.packs import checksum, intact
 
@@ -13,21 +14,21 @@ MODELS = "models"
 
 
 def model_key(model: Model) -> str:
-    return f"{MODELS}/{digest(model.id)}.onnx"
+    return f"{MODELS}/{digest(model.id)}.model"
 
 
-def obtain_model(store: Store, model: Model) -> Path:
+def obtain_model(store: Store, model: Model, report: OnDownload = lambda *_: None) -> Path:
     """From this user's cache, else from the collection, else from the hub or REGIONTAG_MODEL_DIR."""
     if not model.path.is_file():
         with contextlib.suppress(MissingObject):
             if intact(data := store.get(model_key(model))):
-                model.install(data[:-4])
+                model.install(memoryview(data)[:-4])
             else:
                 store.delete([model_key(model)])
-    return model.file()
+    return model.file(report)
 
 
-def publish_model(store: Store, model: Model) -> None:
+def publish_model(store: Store, model: Model, report: OnDownload) -> None:
     if not store.exists(model_key(model)):
-        graph = obtain_model(store, model).read_bytes()
-        store.put(model_key(model), graph + checksum(graph))
+        built = obtain_model(store, model, report).read_bytes()
+        store.put(model_key(model), built + checksum(built))

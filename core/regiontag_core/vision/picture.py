@@ -46,3 +46,9 @@ def resize(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
         return pixels
     squeezed = pixels.shape[1] >= 2 * width or pixels.shape[0] >= 2 * height
     return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA if squeezed else cv2.INTER_LINEAR)
+
+
+def cut_patches(pixels: np.ndarray, side: int) -> np.ndarray:
+    """(side * rows, side * columns, 3) pixels as (rows, columns, side * side * 3)."""
+    rows, columns = pixels.shape[0] // side, pixels.shape[1] // side
+    return pixels.reshape(rows, side, columns, -1).swapaxes(1, 2).reshape(rows, columns, -1)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from regiontag.actions.evaluate.scores import Shown
 from regiontag.catalogue.catalogue import Catalogue
-from regiontag.catalogue.rows import File
+from regiontag.catalogue.rows import File, Listed
 from regiontag.catalogue.scanning.inspecting import read_queries
 from regiontag.records import Failure
 from regiontag.tagfiles.tables import read_tag_table
@@ -25,7 +25,8 @@ class Questions:
         #: The pictures that a report will show.
         self.pictured: set[str] = set()
         labelling = self._tags.labelling()
-        self._spellings = {tag_key(tag): tag for tags, _ in labelling.values() for tag in tags}
+        self._spellings = {row.key: self._tags.spelt(row.tag) for row in catalogue.db.select(Listed)}
+        self._spellings |= {tag_key(tag): tag for tags, _ in labelling.values() for tag in tags}
         voters = catalogue.files.one_each(
             item_of(id) for id, label in labelling.items() if label.tags and id == item_of(id)
         )

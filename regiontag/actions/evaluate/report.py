@@ -17,7 +17,7 @@ from regiontag_core.vision.picture import Picture
 
 _THUMBNAIL_SIDE = 160
 #: Okabe and Ito's colours, which colour-blind readers can tell apart, with grey for their yellow.
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9", "#222222", "#999999")
+_COLOURS = ("#0072b2", "#7a3db8", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9", "#222222", "#999999")
 
 
 class Evaluation(Scores):

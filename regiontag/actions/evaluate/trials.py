@@ -15,8 +15,9 @@ from regiontag.actions.evaluate.scores import MethodScores, Searching, Tagging
 from regiontag.actions.evaluate.searching import answerable, score_searching
 from regiontag.actions.evaluate.tagging import score_tagging
 from regiontag.actions.queries import Queries
+from regiontag.actions.vocabulary import wording_of
 from regiontag.catalogue.catalogue import Catalogue
-from regiontag.catalogue.rows import File
+from regiontag.catalogue.rows import File, Listed
 from regiontag.records import Results
 from regiontag_core import layout
 from regiontag_core.answers import Answer, by_subject
@@ -81,11 +82,11 @@ def evaluate(dispatcher: Dispatcher, trial: Trial, table: str | None) -> Evaluat
     catalogue, task, top, sample = dispatcher.catalogue, trial.task, trial.top, trial.sample
     questions = Questions(catalogue, table)
     limit = sample or (len(questions.asked) if table else SAMPLE)
-    voters = catalogue.tags().voters()
+    teachers = catalogue.tags().voters() + len(catalogue.db.select(Listed))
     to_tag = to_search = []
     if task != "search":
         to_tag = _sampled(
-            questions, "Tagging", questions.asked if voters >= (1 if table else 2) else [], limit
+            questions, "Tagging", questions.asked if teachers >= (1 if table else 2) else [], limit
         )
     if task != "annotate":
         affordable = max(_MOST_HITS // max(len(questions.searched), 1), _FEWEST_SEARCHES)
@@ -130,8 +131,11 @@ def ask_blind(
     def build() -> Draft:
         labelling = dispatcher.catalogue.tags().labelling() if request.kind == "annotate" else None
         references = searched if labelling is None else list(dict.fromkeys(map(item_of, labelling)))
+        # No table of true tags knows the starter vocabulary, whose proposals would all count as wrong.
+        reads = labelling is not None and request.preset.reads_words
+        wording = wording_of(dispatcher.catalogue, labelling or {}, with_starter=False) if reads else None
         return held.put_to(
-            draft(dispatcher.catalogue, dispatcher.uploader, request, (), references, labelling),
+            draft(dispatcher.catalogue, dispatcher.uploader, request, (), references, labelling, wording),
             request,
             files,
         )

@@ -19,6 +19,7 @@ from regiontag.actions.explain.layers import (
 from regiontag.actions.explain.panels import HEADINGS, Canvas, matched_panel, seen_panel
 from regiontag.actions.explain.sheet import Panel, lay_out
 from regiontag.actions.listing import known_files
+from regiontag.actions.vocabulary import meaning_of
 from regiontag.catalogue.catalogue import Catalogue
 from regiontag.catalogue.files import leads_of
 from regiontag.catalogue.rows import File
@@ -27,10 +28,11 @@ from regiontag_core.answers import Answer, by_subject
 from regiontag_core.cues import Drawing
 from regiontag_core.errors import RegiontagError
 from regiontag_core.ids import SubjectId, item_of
-from regiontag_core.methods import find_method
+from regiontag_core.learning.tag_model import BY_EXAMPLES, BY_NAME
+from regiontag_core.methods import METHODS, find_method
 from regiontag_core.store.opening import NoCollection
 from regiontag_core.store.packs import Note
-from regiontag_core.tag_names import tag_key
+from regiontag_core.tag_names import leaf_of, tag_key
 from regiontag_orchestrator.jobs import Jobs
 from regiontag_orchestrator.manifest import RESULTS
 
@@ -105,12 +107,13 @@ def _of_pair(
 
 def _of_tag(catalogue: Catalogue, path: str, tag: str, at: float | None) -> Explanation:
     annotation, proposed = _proposal(catalogue, path, tag, at)
-    kind, taggings = kind_of(proposed.cue), catalogue.tags().of(item_of(hit.id) for hit in proposed.support)
+    cue = METHODS[annotation.method].cues[0] if proposed.cue in (BY_NAME, BY_EXAMPLES) else proposed.cue
+    kind, taggings = kind_of(cue), catalogue.tags().of(item_of(hit.id) for hit in proposed.support)
     query, hits = find_recorded(catalogue, annotation), proposed.support[:_MOST_SUPPORTERS]
     supporters = [find_recorded(catalogue, hit) for hit in hits]
-    pairs = [_compared(catalogue, query, each, [proposed.cue]) for each in supporters]
+    pairs = [_compared(catalogue, query, each, [cue]) for each in supporters]
     headings = [
-        f"{each.name}: {proposed.cue} {pair.links[kind].score:.3f}"
+        f"{each.name}: {cue} {pair.links[kind].score:.3f}"
         for each, pair in zip(supporters, pairs, strict=True)
     ]
     panels = (
@@ -126,19 +129,24 @@ def _of_tag(catalogue: Catalogue, path: str, tag: str, at: float | None) -> Expl
         carried = (None, f"Tagged {', '.join(taggings[SubjectId(hit.id)].voting)}")
         panels.append(panel._replace(legend=[*panel.legend, carried]))
     title = f"Why {query.name} may be “{proposed.tag}”"
-    remark = f"Score {proposed.score:.2f} by {annotation.method}. It rests on the cue {proposed.cue}"
-    remark += (
-        ", and on these tagged pictures."
-        if hits
-        else "; no tagged picture of the collection is named for it."
-    )
+    remark = f"Score {proposed.score:.2f} by {annotation.method}. {_reason(catalogue, proposed)}"
     return Explanation(
         lay_out(title, [remark], panels, 3 if kind == "embedding" else 2),
         [title, remark, *headings],
         [query.path, *(each.path for each in supporters)],
-        picture_layers(query.viewed, [proposed.cue]),
+        picture_layers(query.viewed, [cue]),
         pairs,
     )
+
+
+def _reason(catalogue: Catalogue, proposed: ProposedTag) -> str:
+    if proposed.cue == BY_NAME:
+        words = meaning_of(catalogue, proposed.tag) or leaf_of(proposed.tag)
+        also = ", more than on these tagged pictures" if proposed.support else ""
+        return f"It rests on the tag's name{also}: the picture fits the words “{words}”."
+    if proposed.support:
+        return f"It rests on the cue {proposed.cue}, and on these tagged pictures."
+    return f"It rests on the cue {proposed.cue}; no tagged picture of the collection is named for it."
 
 
 def _proposal(catalogue: Catalogue, path: str, tag: str, at: float | None) -> tuple[Annotation, ProposedTag]:

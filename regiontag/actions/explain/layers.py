@@ -19,8 +19,9 @@ from regiontag_orchestrator.references import find_learnt
 
 Rows = list[list[float]]
 
-#: One cue of each kind.
-OVERVIEW = ("geometry", "texture", "regions", "embedding")
+#: With an embedding, one cue of each kind.
+OVERVIEW = ("geometry", "texture", "regions")
+_EMBEDDINGS = [cue for cue, entry in CUES.items() if entry.drawn_as == "embedding"]
 
 
 @dataclass(frozen=True)
@@ -97,15 +98,12 @@ def kind_of(cue: str) -> Drawing:
 
 
 def overview_cues(pictures: Sequence[Viewed]) -> tuple[list[str], list[str]]:
-    """The cues that need no download, and a note for each that is left out."""
-    cues = [
-        cue
-        for cue in OVERVIEW
-        if all(model.path.is_file() for model in models_of([cue]))
-        or all(each.stored(cue) for each in pictures)
-    ]
-    note = "The {} is left out: its model is fetched when the method auto is first used."
-    return cues, [note.format(cue) for cue in OVERVIEW if cue not in cues]
+    """One cue of each kind that needs no download, and a note if there is no such embedding."""
+    stored = [cue for cue in _EMBEDDINGS if all(each.stored(cue) for each in pictures)]
+    at_hand = [cue for cue in _EMBEDDINGS if all(model.path.is_file() for model in models_of([cue]))]
+    embedding = [*stored, *at_hand][:1]
+    note = "The embedding is left out: its model is fetched when the method auto is first used."
+    return [*OVERVIEW, *embedding], [] if embedding else [note]
 
 
 def learnt_by(catalogue: Catalogue | None, cues: Sequence[str]) -> dict[str, Arrays]:

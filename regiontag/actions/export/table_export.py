@@ -1,8 +1,9 @@
 """Exports tags as a table."""
 
+import logging
 import os
 from collections.abc import Callable
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from regiontag.actions.export.destinations import Destination, binary_output, require_replaceable, text_output
 from regiontag.actions.export.edits import file_edits
@@ -13,6 +14,11 @@ from regiontag.tagfiles.export_record import ExportRecord
 from regiontag.tagfiles.webvtt import write_webvtt
 from regiontag.tagfiles.writers import write_csv, write_jsonl, write_parquet
 from regiontag_core.errors import RegiontagError
+
+if TYPE_CHECKING:
+    from regiontag.actions.export.embeddings import Embeddings
+
+log = logging.getLogger("regiontag")
 
 _TEXT_WRITERS: dict[str, Callable[[list[ExportRecord], TextIO], object]] = {
     "csv": write_csv,
@@ -30,14 +36,13 @@ def export_table(
         return export_for_exiftool(catalogue, file_edits(catalogue, selection)[0], out, manager)
     records = [record for _, own in selection.records(catalogue) for record in own]
     if format == "parquet":
-        if not isinstance(out, str | os.PathLike):
-            raise RegiontagError("Parquet needs a file; name one with --output")
-        with binary_output(out) as binary:
+        with binary_output(_file(out)) as binary:
             write_parquet(records, binary)
         return len(records)
     if format not in _TEXT_WRITERS:
         raise RegiontagError(
-            f"there is no format {format!r}. Choose from parquet, exiftool, {', '.join(_TEXT_WRITERS)}."
+            f"there is no format {format!r}. Choose from "
+            f"parquet, embeddings, exiftool, {', '.join(_TEXT_WRITERS)}."
         )
     if format == "vtt":
         records = [record for record in records if record.start is not None]
@@ -46,3 +51,19 @@ def export_table(
     with text_output(out) as stream:
         _TEXT_WRITERS[format](records, stream)
     return len(records)
+
+
+def export_embeddings(catalogue: Catalogue, described: Callable[[], "Embeddings"], out: Destination) -> int:
+    """The destination is checked before any picture is described."""
+    require_replaceable(catalogue, file := _file(out))
+    embeddings = described()
+    for failure in embeddings.failures:
+        log.warning("%s is left out: %s", failure.path, failure.cause)
+    with binary_output(file) as binary:
+        return embeddings.write_parquet(binary)
+
+
+def _file(out: Destination) -> str | os.PathLike[str]:
+    if not isinstance(out, str | os.PathLike):
+        raise RegiontagError("Parquet needs a file; name one with --output")
+    return out

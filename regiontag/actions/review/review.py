@@ -110,8 +110,9 @@ class Review:
         return proposals
 
     def _rescore(self) -> None:
-        request, jobs = Request("annotate", selection="unimported", min_score=WEAKEST), self._dispatcher.jobs
         self._proposals()
+        method, jobs = self._catalogue.usual_method().name, self._dispatcher.jobs
+        request = Request("annotate", method, selection="unimported", min_score=WEAKEST)
         self._is_scoring = True
         try:
             job = self._dispatcher.run(lambda: draft_annotate(self._dispatcher, request), lambda *_: []).job

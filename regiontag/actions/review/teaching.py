@@ -6,24 +6,20 @@ import safetensors.numpy
 from regiontag.catalogue.catalogue import Catalogue
 from regiontag.catalogue.rows import Decided
 from regiontag_core import layout
-from regiontag_core.cues import load_cue
-from regiontag_core.cues.embedding import vectors
+from regiontag_core.cues.embedding import floor_of
 from regiontag_core.ids import SubjectId, item_of
 from regiontag_core.learning.review import REVIEW_POOL, choose_for_review
-from regiontag_core.methods import DEFAULT_METHOD, METHODS
-from regiontag_core.vision.embedding_vectors import CONTENT, to_unit
+from regiontag_core.vision.embedding_vectors import cosines, likeness
 
 #: So many of the latest decisions may be newer than the scores, and their pictures count as known too.
 _RECENT = 200
 
 
 def worth_reviewing(catalogue: Catalogue, count: int) -> list[SubjectId]:
-    """Subjects that the default method has scored, the most useful first."""
+    """Subjects that the usual method has scored, the most useful first."""
+    method = catalogue.usual_method()
     # Ids are hashes, so the lowest are a random sample.
-    undecided, cue = (
-        catalogue.proposals.undecided(DEFAULT_METHOD, REVIEW_POOL),
-        METHODS[DEFAULT_METHOD].cues[0],
-    )
+    undecided, cue = catalogue.proposals.undecided(method.name, REVIEW_POOL), method.cues[0]
     recent = [
         row.subject
         for row in catalogue.db.select(
@@ -42,13 +38,11 @@ def worth_reviewing(catalogue: Catalogue, count: int) -> list[SubjectId]:
     )
     if not pool:
         return []
-    rows = vectors(
-        load_cue(cue).index([safetensors.numpy.load(stored[each.picture]) for each in pool + known], {})
+    contents = np.stack([safetensors.numpy.load(stored[each.picture])["content"] for each in pool + known])
+    among, to_known = np.hsplit(
+        likeness(cosines(contents[: len(pool)], contents), floor_of(cue)), [len(pool)]
     )
-    units = to_unit(rows[:, CONTENT])
-    nearest = np.maximum(
-        (units[: len(pool)] @ units[len(pool) :].T).max(axis=1, initial=0), [each.nearest for each in pool]
-    )
-    # With nothing tagged a picture has no neighbour, and is wholly in doubt.
-    values = np.array([each.teaches if each.neighbours else 1.0 for each in pool])
-    return [pool[place].id for place in choose_for_review(values, nearest, rows[: len(pool)], count)]
+    nearest = np.maximum(to_known.max(axis=1, initial=0), [each.nearest for each in pool])
+    # With no tag to learn from, a picture is wholly in doubt.
+    values = np.array([each.teaches if each.neighbours or each.tags else 1.0 for each in pool])
+    return [pool[place].id for place in choose_for_review(values, nearest, among, count)]

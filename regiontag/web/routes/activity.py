@@ -27,6 +27,7 @@ def about(site: SiteDependency) -> models.About:
         location=site.collection.location,
         items=site.collection.open().files.count(),
         methods=list(METHODS),
+        method=site.method(None).name,
         upload_megabytes=UPLOAD_MEGABYTES,
     )
 

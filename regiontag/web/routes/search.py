@@ -11,7 +11,6 @@ from regiontag.web import models
 from regiontag.web.guards import UPLOAD_MEGABYTES
 from regiontag.web.site import SiteDependency
 from regiontag_core.errors import RegiontagError
-from regiontag_core.methods import DEFAULT_METHOD, find_method
 
 router = APIRouter(tags=["Search"])
 
@@ -32,7 +31,8 @@ async def upload(site: SiteDependency, request: Request) -> models.Uploaded:
 @router.post("/search", response_model=models.Found)
 def search(site: SiteDependency, query: models.Query) -> object:
     """Ranks the collection for one of its photos or shots, or for an upload."""
-    options = query.model_dump(include={"box", "method", "tag", "top"})
+    options = query.model_dump(include={"box", "tag", "top"})
+    options["method"] = site.method(query.method).name
     if query.upload:
         with site.uploads.as_file(query.id, query.box) as path:
             try:
@@ -49,9 +49,9 @@ def search(site: SiteDependency, query: models.Query) -> object:
 
 
 @router.get("/why")
-def why(site: SiteDependency, query: PictureId, other: PictureId, method: str = DEFAULT_METHOD) -> PairLayers:
+def why(site: SiteDependency, query: PictureId, other: PictureId, method: str | None = None) -> PairLayers:
     """What the cues see in two pictures, and match between them. Positions are in units of the long side."""
-    return site.compare(query, other, find_method(method))
+    return site.compare(query, other, site.method(method))
 
 
 @router.post("/duplicates/report", response_model=models.Duplicates)

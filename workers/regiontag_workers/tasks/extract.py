@@ -1,22 +1,36 @@
 """Decodes each picture once, and stores its descriptors and its preview."""
 
 from regiontag_core import layout
-from regiontag_core.cues import load_cue, models_of
-from regiontag_core.models.sharing import obtain_model
+from regiontag_core.cues import CUES, load_cue
+from regiontag_core.media.images import serves_as_original
 from regiontag_core.vision.picture import Picture
-from regiontag_workers.originals import decoded, isolated
+from regiontag_workers.originals import decoded, isolated, preview
 from regiontag_workers.task import ExtractTask, Original
 from regiontag_workers.workspace import Workspace
 
 
 def extract(workspace: Workspace, task: ExtractTask) -> None:
-    for model in models_of(task.cues):
-        obtain_model(workspace.store, model)
-    workspace.fetch([each.stored for each in task.originals if each.stored and each.stored.length])
+    # A photo that has a preview was described before, for another method or release.
+    for_content = [CUES[cue].drawn_as == "embedding" for cue in task.cues]
+    previewed = {
+        each: each.preview for each in task.originals if each.page and each.preview and any(for_content)
+    }
     pictures: dict[Original, Picture] = {}
-    for original in task.originals:
+    if all(for_content):
+        workspace.fetch(list(previewed.values()))
+        pictures = {
+            each: small for each in previewed if serves_as_original(small := preview(workspace, each))
+        }
+    rest = [each for each in task.originals if each not in pictures]
+    workspace.fetch([each.stored for each in rest if each.stored and each.stored.length])
+    for original in rest:
         with isolated(workspace, original):
-            pictures[original] = decoded(workspace, original)
+            try:
+                pictures[original] = decoded(workspace, original)
+            except OSError:
+                if original not in previewed:
+                    raise
+                pictures[original] = preview(workspace, original)
     try:
         _describe(workspace, task, pictures)
     except Exception:  # One at a time shows whose fault it is.

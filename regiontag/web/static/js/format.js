@@ -8,10 +8,12 @@ export const tagName = (tag) => tag.replaceAll("|", " › ");
 
 export const sameTag = (one, other) => one.toLowerCase() === other.toLowerCase();
 
+export const givesProbabilities = (method) => method === "auto" || method === "fast";
+
 /** Rounded down, so that a score never looks as if it reached a threshold that it misses. */
 export function score(value, method) {
   const hundredths = Math.floor(value * 100 + 1e-9);
-  return method === "auto" ? `${hundredths}%` : (hundredths / 100).toFixed(2);
+  return givesProbabilities(method) ? `${hundredths}%` : (hundredths / 100).toFixed(2);
 }
 
 export function clock(seconds, decimals = 0) {

@@ -4,7 +4,7 @@ import { get } from "./api.js";
 import { decide, decideByScore } from "./decisions.js";
 import { el, icon, iconButton, show } from "./dom.js";
 import { confirmed, toastError } from "./feedback.js";
-import { count, number, sameTag, score, tagName } from "./format.js";
+import { count, givesProbabilities, number, sameTag, score, tagName } from "./format.js";
 import { openPhoto } from "./photo.js";
 import { Selection } from "./selection.js";
 import { pager, tile } from "./tiles.js";
@@ -92,7 +92,7 @@ export class ProposalGrid {
       chosenThreshold = this.#slider.valueAsNumber;
       this.#update();
     };
-    const sums = best && best.method !== "auto";
+    const sums = best && !givesProbabilities(best.method);
     const range = { min: 0, max: sums ? Math.max(1, Math.ceil(best.score)) : 1, step: 0.01, value: chosenThreshold };
     this.#slider = el("input", { type: "range", ...range, "aria-label": "Threshold", oninput: slide });
     const button = (kind, accepted, side, ...label) =>

@@ -1,6 +1,6 @@
 // The dialog that shows what a tag or a hit rests on.
 
-import { get } from "./api.js";
+import { get, previewUrl } from "./api.js";
 import { decide } from "./decisions.js";
 import { el, icon, show } from "./dom.js";
 import { emptyState, load, openDialog, toast, toastError } from "./feedback.js";
@@ -51,7 +51,7 @@ async function comparison(query, other, method) {
   ];
 }
 
-function openWhy(title, query, others, method, ...footer) {
+function openWhy(title, query, others, { method, alone }, ...footer) {
   const compared = el("div.compared");
   const choices = others.map((other, place) => thumbnail(other, { onclick: () => choose(place) }));
   function choose(chosen) {
@@ -59,6 +59,7 @@ function openWhy(title, query, others, method, ...footer) {
     load(compared, () => comparison(query, others[chosen], method), "Comparing the pictures…");
   }
   if (others.length) choose(0);
+  else if (alone) show(compared, el("figure.alone", {}, el("img", { src: previewUrl(query.picture), alt: fileName(query.path) })));
   else show(compared, emptyState("why", "Nothing to compare", "The pictures that this rested on have been removed."));
   const strip = el("div.supporters", {}, choices);
   return openDialog("why", title, compared, footer.length > 0 && el("footer", {}, strip, footer));
@@ -74,12 +75,13 @@ export async function explainTag(id, wanted) {
     dialog.close();
     decide([id], tag, accepted);
   };
-  const reason = REASONS[cue] ?? `these tagged pictures are nearest to it by ${cue}`;
+  const byName = `the picture fits the tag’s name${support.length ? ", more than it looks like these tagged pictures" : ""}`;
+  const reason = cue === "name" ? byName : REASONS[cue] ?? `these tagged pictures are nearest to it by ${cue}`;
   const dialog = openWhy(
     `Why “${tagName(tag)}”?`,
     picture,
     support,
-    picture.method,
+    { method: picture.method, alone: cue === "name" },
     el("p.reason", {}, el("strong", {}, score(proposal.score, picture.method)), `, because ${reason}.`),
     el(
       "div.row",
@@ -91,5 +93,5 @@ export async function explainTag(id, wanted) {
 }
 
 export function explainHit(query, hit, method) {
-  openWhy(`Why ${fileName(hit.path)}?`, query, [hit], method);
+  openWhy(`Why ${fileName(hit.path)}?`, query, [hit], { method });
 }

@@ -16,7 +16,7 @@ function group([first, ...others]) {
     const badge = file === first ? "Largest" : file.relation[0].toUpperCase() + file.relation.slice(1);
     // The keypoints that "Why?" draws do not match in a mirror.
     const explainable = file.id !== first.id && !file.relation.includes("mirrored");
-    const why = explainable && iconButton("why", "Why?", () => explainHit(first, file, "auto"));
+    const why = explainable && iconButton("why", "Why?", () => explainHit(first, file));
     const node = tile(file, { badge, onclick: () => openPhoto(file.id) }, why);
     node.append(el("p.path", {}, file.width && el("span.pixels", {}, `${file.width} × ${file.height}`), file.path));
     return node;

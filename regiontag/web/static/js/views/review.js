@@ -15,7 +15,8 @@ export async function noProposals() {
   if (!about.items) return emptyState("photos", "The collection is empty", ["Add pictures with ", el("code", {}, "regiontag add FOLDER"), "."]);
   if (!tags.length) {
     const text = "Give a few photos a tag in your own words, and it will be proposed for others like them.";
-    return emptyState("tag", "Nothing to learn from yet", text, el("a.button.primary", { href: link("photos") }, "Tag a photo"));
+    const byWords = about.method === "auto" && el("button", { onclick: rescore }, "Propose everyday tags");
+    return emptyState("tag", "Nothing to learn from yet", text, el("a.button.primary", { href: link("photos") }, "Tag a photo"), byWords);
   }
   const text = `The collection has ${count(tags.length, "tag")} to learn from, and no proposal is waiting.`;
   return emptyState("review", "Nothing to review", text, el("button.primary", { onclick: rescore }, "Propose tags"));

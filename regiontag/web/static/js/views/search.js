@@ -9,7 +9,7 @@ import { thumbnail, tile } from "../tiles.js";
 import { explainHit } from "../why.js";
 
 const HITS = 48;
-let chosenMethod = "auto";
+let chosenMethod;
 
 const searchFor = (id) => (location.hash = link("search", { id }));
 
@@ -28,16 +28,17 @@ async function hits(query, box, method, tag) {
 }
 
 /** `size` is the original's, and null for a shot, which cannot take a box. */
-function results(query, size, methods, another) {
+function results(query, size, about, another) {
+  chosenMethod ??= about.method;
   const [stage, hint, body] = [el("div.stage"), el("div.row.hint"), el("div")];
-  const options = methods.map((name) => el("option", { selected: name === chosenMethod }, name));
+  const options = about.methods.map((name) => el("option", { selected: name === chosenMethod }, name));
   const method = el("select", { "aria-label": "Method", onchange: run }, options);
   const tag = tagFilter(run);
   let box = null;
 
   function run() {
     chosenMethod = method.value;
-    const waiting = chosenMethod === "auto" ? "Searching…" : "Searching… A method's first search describes every picture.";
+    const waiting = chosenMethod === about.method ? "Searching…" : "Searching… A method's first search describes every picture.";
     load(body, () => hits(query, box, method.value, tag.value), waiting);
   }
 
@@ -68,7 +69,7 @@ export default function search(root, parameters, signal) {
       const about = await get("about");
       if (file.size > about.upload_megabytes * 1e6) throw new Error(`An upload may have at most ${about.upload_megabytes} MB.`);
       const held = await post("uploads", file);
-      return results({ id: held.id, picture: held.id, path: file.name, upload: true }, held, about.methods, another());
+      return results({ id: held.id, picture: held.id, path: file.name, upload: true }, held, about, another());
     };
     const orChooseAgain = () => build().catch((error) => chooser(`${file.name}: ${error.message}`));
     if (file) load(root, orChooseAgain, "Reading the picture…");
@@ -77,7 +78,7 @@ export default function search(root, parameters, signal) {
   async function fromCollection() {
     const [query, about] = await Promise.all([get(`pictures/${parameters.get("id")}`), get("about")]);
     const size = query.start == null ? await get(`previews/${query.picture}/size`) : null;
-    return results(query, size, about.methods, another());
+    return results(query, size, about, another());
   }
 
   async function chooser(problem) {

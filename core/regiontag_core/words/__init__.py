@@ -1,0 +1,1 @@
+"""Tags as words: what the model is asked for each, and the starter vocabulary."""
