@@ -28,6 +28,7 @@ def data():
 def _no_settings_of_the_developer():
     for name in ("REGIONTAG_COLLECTION", "REGIONTAG_BROKER"):
         os.environ.pop(name, None)
+    os.environ["REGIONTAG_METHOD"] = "fast"  # The tests of `auto` name it.
 
 
 @pytest.fixture

@@ -33,7 +33,7 @@ def warm_caches():
     ):
         photos = Path(folder, "photos")
         make_photos(photos)
-        for method in ("auto", "region-dependent", "significant-regions"):
+        for method in ("auto", "fast", "region-dependent", "significant-regions"):
             collection.annotate(photos / "untagged/cat-3.jpg", tags=photos / "tags.csv", method=method)
 
 

@@ -53,8 +53,9 @@ def test_every_kind_of_job_gives_the_local_result(cluster, photos, data, tmp_pat
         with collection:
             for method in ("region-dependent", "significant-regions", "auto"):
                 yield collection.annotate(photos.folder, tags=tags, method=method, top=2)
-            yield collection.search(photos.untagged[:2])
+            yield collection.search(photos.untagged[:2], method="auto")
             yield collection.annotate(video, method="texture-only", top=2)
+            yield collection.search(text="a red bus", within=photos.folder, method="auto")
 
     here = list(jobs(Collection(tmp_path / "collection", processes=1)))
     there = list(jobs(Collection(cluster.collection, broker=cluster.broker.url)))
@@ -63,7 +64,8 @@ def test_every_kind_of_job_gives_the_local_result(cluster, photos, data, tmp_pat
     assert [len(results) for results in there[:4]] == [6, 6, 6, 2]
     assert len(there[4]) > 1 and there[4][1].start > 0
     assert not any(results.failures for results in there)
-    assert list((cluster.folder / "cache" / "models").glob("*.onnx"))
+    assert "bus" in there[5][0].results[0].path
+    assert len(list((cluster.folder / "cache" / "models").glob("*.model"))) >= 5
 
 
 def test_workers_verify_duplicates_as_a_local_run_does(cluster, photos, tmp_path):

@@ -59,14 +59,22 @@ def test_the_last_results_and_all_that_needs_a_file_are_kept(calm, tmp_path):
     assert Path(found.query).name == "cat-3.jpg" and len(found.results) == 6
     kinds = [kind for kind, _ in calm["derived"]]
     assert [
-        kinds.count(kind) for kind in (layout.PREVIEW, layout.descriptor("embedding"), layout.KEYFRAME)
+        kinds.count(kind) for kind in (layout.PREVIEW, layout.descriptor("geometry"), layout.KEYFRAME)
     ] == [7, 7, 2]
     stages = set()
     with Collection(
         unpacked(tmp_path), processes=1, progress=lambda each: stages.add(each.stage)
     ) as collection:
         assert {each.status for each in collection.entries()} == {"missing"}
-        assert collection.annotate() == calm["proposals"] and not stages & {"extract", "shots", "learn"}
+        # The embeddings are of another model, and are made again from the previews.
+        again = collection.annotate(method="auto")
+        assert not again.failures and "shots" not in stages
+        assert [(each.path, each.start) for each in again] == [
+            (each.path, each.start) for each in calm["proposals"]
+        ]
+        assert [{tag.tag for tag in each.tags} for each in again] == [
+            {tag.tag for tag in each.tags} for each in calm["proposals"]
+        ]
         (tmp_path / "photos/drafts").mkdir()
         shutil.copyfile(tmp_path / "photos/cat-1.jpg", tmp_path / "photos/drafts/cat.jpg")
         assert collection.add(tmp_path / "photos").skipped["excluded by drafts"] == 1

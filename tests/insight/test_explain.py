@@ -69,7 +69,9 @@ def test_a_tag_is_drawn_from_previews_when_the_originals_are_gone(collection, li
     explanation = collection.explain(query, tag=tag)
     assert explanation.paths == [str(query), *(hit.path for hit in proposed.support)]
     assert explanation.summary[0] == f"Why dinosaur-3.jpg (preview) may be “{tag}”"
-    assert [links.cue for links in explanation.pairs[0].links.values()] == [proposed.cue]
+    assert [links.cue for links in explanation.pairs[0].links.values()] == [
+        "fast-embedding"
+    ] and proposed.cue == "embedding"
     assert collection.explain(query).layers.regions
     with pytest.raises(RegiontagError, match=f"which are: {tag}"):
         collection.explain(query, tag="teapot")

@@ -69,7 +69,12 @@ def test_a_second_run_does_nothing_and_new_photos_cost_only_their_own_work(
 
 
 @pytest.mark.parametrize(
-    ("method", "run"), [("auto", ["calibrate", "reduce"]), ("region-dependent", ["reduce"])]
+    ("method", "run"),
+    [
+        ("auto", ["read", "calibrate", "reduce"]),
+        ("fast", ["calibrate", "reduce"]),
+        ("region-dependent", ["reduce"]),
+    ],
 )
 def test_a_new_tag_on_a_tagged_photo_matches_nothing_again(collection, library, stages, method, run):
     collection.annotate(library, tags=library / "tags.csv", method=method)

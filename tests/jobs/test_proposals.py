@@ -103,11 +103,12 @@ def test_rounds_of_review_do_not_grow_the_store_and_an_abandoned_job_stops_nothi
     interrupted(collection, lambda other: other.annotate(top=3))
     for path in Path(collection.location).glob("jobs/*/progress.json"):
         path.unlink()  # As it is treated once it is stale.
-    before = sum(stored_objects(collection))
+    sizes = []  # The abandoned job keeps its matches, so the store is at its full size after one round.
     for number in range(50, 62):
         collection.accept(photos / f"{number}.jpg", "second")
         latest = collection.annotate()
-    assert sum(stored_objects(collection)) < 1.15 * before and len(collection.jobs()) <= 13
+        sizes.append(sum(stored_objects(collection)))
+    assert max(sizes) < 1.05 * sizes[0] and len(collection.jobs()) <= 13
     with pytest.raises(RegiontagError, match="no job"):
         collection.results(oldest.job)
     assert collection.results(collection.jobs()[1].id) == latest

@@ -2,8 +2,14 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from regiontag_core.learning.ranking import rank_hits, tail_scores
+from regiontag_core.learning import ranking
+from regiontag_core.learning.neighbourhood import Gathered
+from regiontag_core.learning.ranking import tail_scores, text_scores
 from regiontag_core.vision.embedding_vectors import to_bytes
+
+
+def rank_hits(query, vectors, strength):
+    return ranking.rank_hits(Gathered.of(query, None, vectors, strength, 0).similarities, strength)
 
 
 def at(*degrees):
@@ -36,3 +42,7 @@ def test_scores_are_at_most_one_and_above_the_tail(count, seed):
     assert (scores.shape, scores.dtype) == ((count,), np.float32)
     assert 0 <= tail[0] < tail[1] < tail[2]
     assert np.all((scores > tail[2]) & (scores <= 1))
+
+
+def test_a_picture_that_other_words_fit_better_fits_a_text_less():
+    assert text_scores(np.array([10, 10, 12]), np.array([12, 16, 16])).round(2).tolist() == [0.5, 0.12, 0.5]

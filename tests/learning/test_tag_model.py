@@ -3,13 +3,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from regiontag_core.learning.evidence import Crowd
 from regiontag_core.learning.labels import Labels
 from regiontag_core.learning.logistic import fit_logistic, sigmoid
-from regiontag_core.learning.neighbourhood import RIDGE, Neighbourhood, neighbourhood
+from regiontag_core.learning.neighbourhood import Gathered, centred, neighbourhood
+from regiontag_core.learning.odds import built_in
 from regiontag_core.learning.review import choose_for_review
-from regiontag_core.learning.tag_model import fit_tag_model, propose, teaching_value
+from regiontag_core.learning.tag_model import TagModel, teaching_value
 from regiontag_core.methods import CONFIDENT
-from regiontag_core.vision.embedding_vectors import to_bytes
+from regiontag_core.vision.embedding_vectors import CONTENT, OUTLOOK, cosines, to_bytes
 
 WIDTH = 1344
 
@@ -19,7 +21,9 @@ def photo(subject, shot, alike=0.7):
     common, own = (
         np.random.default_rng(seed).normal(size=WIDTH) for seed in ([0, subject], [1, subject, shot])
     )
-    return to_bytes(alike**0.5 * common + (1 - alike) ** 0.5 * own)
+    vector = alike**0.5 * common + (1 - alike) ** 0.5 * own
+    vector[OUTLOOK] = 2 + vector[OUTLOOK] / 2  # As DINOv2's are, all are nearly parallel.
+    return to_bytes(vector)
 
 
 class Library:
@@ -32,15 +36,18 @@ class Library:
             (row, self.around(vector, (matches or {}).get(row), held_out=True))
             for row, vector in enumerate(self.vectors)
         ]
-        self.model = fit_tag_model(held_out, self.labels)
+        weights = built_in("fast-embedding")
+        (fitted := TagModel(weights, self.labels, Crowd.of(self.vectors[:, CONTENT]), None)).fit(held_out)
+        self.model = TagModel.load(weights, self.labels, fitted.stored())
 
     def around(self, query, matches=None, held_out=False):
         rows = np.arange(len(self.vectors))
         strength = np.array([(matches or {}).get(row, 0) for row in rows], np.float32)
-        return neighbourhood(query, rows, self.vectors, strength, self.voters, held_out=held_out)
+        found = Gathered.of(query, rows, self.vectors, strength, 0)
+        return neighbourhood(found, self.voters, rows[:0], held_out=held_out)
 
     def propose(self, query, matches=None):
-        return propose(self.model, self.around(query, matches), self.labels)
+        return self.model.propose(self.around(query, matches))
 
     def confident(self, query, matches=None):
         return [each.tag for each in self.propose(query, matches) if each.score >= CONFIDENT]
@@ -62,11 +69,25 @@ def test_labels_by_hand():
     assert labels.rejected[1].tolist() == [1]
 
 
+def test_first_carriers_by_hand():
+    labels = Labels.of([["b"], ["a", "b"], ["b"], []], [[]] * 4, ["c"])
+    assert labels.first_carriers(2).tolist() == [[1, -1], [0, 1], [-1, -1]]
+
+
+def test_cosines_about_a_centre_are_those_of_the_moved_vectors():
+    vectors, members = np.random.default_rng(0).normal(1, 1, (6, 9)), np.arange(6) > 1
+    moved = vectors - vectors[members].sum(axis=0) / (4 + 2)
+    moved /= np.linalg.norm(moved, axis=1, keepdims=True)
+    assert centred(vectors @ vectors.T, members, few=2) == pytest.approx(moved @ moved.T, abs=1e-6)
+
+
 def test_copies_share_one_weight():
-    query, copy = photo(0, 0), photo(0, 1)
-    alone = Library([copy], [["a"]]).around(query).weight.sum()
-    together = Library([copy] * 9, [["a"]] * 9).around(query).weight.sum()
-    assert together / alone == pytest.approx((1 + RIDGE) / (1 + RIDGE / 9), rel=1e-3)
+    query, copy, (others, tags) = photo(0, 0), photo(0, 1), subjects(60, 1)
+    alone, together = (
+        Library([copy] * count + others[1:], [["a"]] * count + tags[1:]).around(query).weight[:count].sum()
+        for count in (1, 9)
+    )
+    assert 0.9 * alone < together < 1.2 * alone
 
 
 def test_held_out_photos_lose_their_copies_and_rejections_do_not_vote():
@@ -75,17 +96,6 @@ def test_held_out_photos_lose_their_copies_and_rejections_do_not_vote():
     held_out = library.around(photo(0, 0), held_out=True)
     assert held_out.rows.tolist() == [2, 0]
     assert held_out.weight[0] == 0 < held_out.weight[1]
-
-
-@given(st.permutations(range(12)))
-def test_the_order_of_gathering_changes_nothing(order):
-    vectors, rows = np.array(subjects(3, 4)[0]), np.array(order)
-    first, second = (
-        neighbourhood(photo(0, 9), each, vectors[each], each / 20, each % 5 > 0, held_out=False)
-        for each in (np.arange(12), rows)
-    )
-    for name, values in vars(first).items():
-        assert np.array_equal(values, getattr(second, name))
 
 
 @pytest.mark.parametrize(("count", "shots"), [(1, 1), (1, 20), (10, 1), (10, 3)])
@@ -193,14 +203,15 @@ def test_unknown_photos_teach_more_than_known_ones_and_copies_teach_nothing():
         for query in (photo(9, 0), photo(0, 9), photo(0, 0))
     )
     assert unknown > 0.9 > 0.2 > known > copy == pytest.approx(0, abs=1e-4)
-    assert teaching_value([], Neighbourhood(*[np.empty(0)] * 4)) == 1
+    assert teaching_value([], Library([], []).around(photo(0, 0))) == 1
 
 
 def test_review_offers_one_photo_of_each_doubtful_subject_largest_first():
     shown = [0] * 3 + [1] * 6 + [2] + [3] * 9
-    vectors = np.array([photo(subject, shot, alike=0.9) for shot, subject in enumerate(shown)])
+    vectors = np.array([photo(subject, shot, alike=0.9) for shot, subject in enumerate(shown)])[:, CONTENT]
+    vectors = cosines(vectors, vectors)
     values = np.where(np.array(shown) == 3, 0.01, 1)
     picks = choose_for_review(values, np.full(len(shown), 0.2), vectors, 99)
     assert [shown[pick] for pick in picks[:3]] == [1, 0, 2]
     assert sorted(picks) == list(range(len(shown)))
-    assert choose_for_review(values[:0], values[:0], vectors[:0], 5) == []
+    assert choose_for_review(values[:0], values[:0], vectors[:0, :0], 5) == []

@@ -183,6 +183,18 @@ def test_a_token_an_unscored_collection_an_html_name_and_a_lost_server(page, dat
     expect(page.locator(".state.failed")).to_contain_text("The server cannot be reached")
 
 
+def test_an_untagged_collection_gets_starter_tags_whose_reason_is_their_name(page, data, tmp_path):
+    with Collection(tmp_path / "collection", processes=1) as collection:
+        collection.add(data / "corel1k/tagged/300.jpg", method="auto")
+    with served(collection.location) as address:
+        page.goto(address)
+        page.get_by_role("button", name="Propose everyday tags").click()
+        page.locator(".tag-list a", has_text="Vehicles › Bus").click()
+        tile(page, "300.jpg").get_by_label("Why?").click()
+        expect(page.locator(".reason")).to_contain_text("because the picture fits the tag’s name.")
+        expect(page.locator(".why .alone img")).to_be_visible()
+
+
 def test_a_long_grid_pages_in_and_asks_before_deciding_what_is_not_shown(page, tmp_path, data):
     with Collection(tmp_path / "collection") as collection:
         photos = sorted((data / "corel5k/untagged").iterdir())[:190]
