@@ -1,4 +1,7 @@
-"""What each step of `auto` earns on tagged photos alone, and what the papers' cues would add."""
+"""What each step of `auto` earns on tagged photos alone, and what the papers' cues would add.
+
+The built-in weights are those fitted without Corel's photos.
+"""
 
 import argparse
 from collections import Counter
@@ -6,21 +9,20 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
+from scipy.special import logit
 
-from benchmarks.embedded import Photos, annotate, labels_of, neighbourhoods, read_picture
+from benchmarks.embedded import Photos, neighbourhoods, read_picture, tag_model
+from benchmarks.tag_weights import fitted
 from regiontag.actions.evaluate import measures
 from regiontag_core.cues import load_cue
-from regiontag_core.learning.candidates import candidates
+from regiontag_core.cues.embedding import floor_of
 from regiontag_core.learning.logistic import fit_logistic
-from regiontag_core.learning.neighbourhood import Neighbourhood
+from regiontag_core.learning.neighbourhood import Gathered
 from regiontag_core.learning.ranking import RERANKED, rank_hits, tail_scores
-from regiontag_core.learning.tag_model import PRIOR, fit_tag_model, propose
 from regiontag_core.methods import CONFIDENT
-from regiontag_core.vision.embedding_vectors import CONTENT, to_unit
 
 VOTERS, TEMPERATURE = 20, 0.07  # as in peers/dinov2_script.py
 CHUNK = 500  # Per-tag figures depend on the number of queries; the published split has this many.
-CLASS_TOKEN = slice(0, 384)
 
 
 def row(*cells: object) -> None:
@@ -53,62 +55,56 @@ def vote(rows: np.ndarray, weights: np.ndarray, references: Photos) -> list[str]
     return [tag for tag, _ in votes.most_common()]
 
 
-def plain_votes(queries: Photos, references: Photos, part: slice = CLASS_TOKEN) -> list[list[str]]:
-    cosines = to_unit(queries.vectors[:, part]) @ to_unit(references.vectors[:, part]).T
-    nearest = np.argsort(-cosines)[:, :VOTERS]
-    return [
-        vote(rows, np.exp(own[rows] / TEMPERATURE), references)
-        for own, rows in zip(cosines, nearest, strict=True)
-    ]
+def tagged_corel5k() -> Photos:
+    photos = Photos.of("corel5k")
+    return photos[photos.is_tagged]
 
 
 def tagging_steps() -> None:
-    photos = Photos.of("corel5k")
+    photos, weights = tagged_corel5k(), fitted("corel5k")["embedding"]
     asked = np.random.default_rng(2).permutation(len(photos)) < 2 * CHUNK
     queries, references = photos[asked], photos[~asked]
-    labels, around = labels_of(references), neighbourhoods(queries, references)
-    content_only = [Photos(each.paths, each.vectors.copy(), each.tags) for each in (queries, references)]
-    for each in content_only:
-        each.vectors[:, CONTENT.stop :] = 1
-
-    def by_ridge(found: list[Neighbourhood]) -> list[list[str]]:
-        return [vote(each.rows, each.weight, references) for each in found]
-
+    around = neighbourhoods(queries, references)
     header("Step", "Per-tag F1", "Tags recalled, %", "Paper 1's F", "Calibration error")
-    for step, ranked in {
-        "Plain vote on the class token": plain_votes(queries, references),
-        "+ mean patch token": plain_votes(queries, references, CONTENT),
-        "+ kernel ridge weights": by_ridge(neighbourhoods(*content_only)),
-        "+ look and colours": by_ridge(around),
+    for step, weigh in {
+        "Plain vote": lambda each: (
+            np.exp(each.similarity / TEMPERATURE) * (np.arange(len(each.rows)) < VOTERS)
+        ),
+        "+ kernel ridge weights": lambda each: each.weight,
+        "+ colours and outlook": lambda each: each.full_weight,
     }.items():
-        row(step, *tag_figures(ranked, queries.tags), "")
-    unfitted = fit_tag_model([], labels)
-    for step, proposed in {
-        "+ built-in tag model": [propose(unfitted, each, labels) for each in around],
-        "+ fitting to the collection (`auto`)": annotate(references, labels, around),
+        row(
+            step,
+            *tag_figures([vote(each.rows, weigh(each), references) for each in around], queries.tags),
+            "",
+        )
+    for step, (named, fit) in {
+        "+ built-in tag model": (False, False),
+        "+ fitting to the collection": (False, True),
+        "+ the tags' names (`auto`)": (True, True),
     }.items():
+        model = tag_model(references, weights, photos.vectors[:1024], named=named, fit=fit)
+        proposed = list(map(model.propose, around))
         pairs = zip(proposed, queries.tags, strict=True)
         scores, right = np.transpose(
             [(each.score, each.tag in own) for tags, own in pairs for each in tags if each.score >= CONFIDENT]
         )
-        error = measures.calibration_error(scores, right)
-        row(
-            step,
-            *tag_figures([[each.tag for each in tags] for tags in proposed], queries.tags),
-            f"{error:.3f}",
-        )
+        ranked = [[each.tag for each in tags] for tags in proposed]
+        row(step, *tag_figures(ranked, queries.tags), f"{measures.calibration_error(scores, right):.3f}")
 
 
 def papers_cues() -> None:
     """Each cue's vote among the neighbours is one more feature, weighted to suit the very photos scored."""
-    photos = Photos.of("corel5k")
+    photos = tagged_corel5k()
     photos = photos[np.random.default_rng(0).permutation(len(photos))[: 2 * CHUNK]]
-    labels, around = labels_of(photos), neighbourhoods(photos, photos, held_out=True)
-    found = [candidates(each, labels) for each in around]
-    names = np.array(labels.names)
-    right = np.concatenate(
-        [np.isin(names[each.tags], own) for each, own in zip(found, photos.tags, strict=True)]
+    model = tag_model(photos, fitted("corel5k")["embedding"], photos.vectors, named=False, fit=True)
+    around = neighbourhoods(photos, photos, held_out=True)
+    proposed = list(map(model.propose, around))
+    right = np.array(
+        [each.tag in own for tags, own in zip(proposed, photos.tags, strict=True) for each in tags]
     )
+    odds = [logit(np.clip([each.score for each in tags], 1e-9, 1 - 1e-9)) for tags in proposed]
+    plain = [np.column_stack([np.ones(len(each)), each]) for each in odds]
 
     def with_votes(name: str) -> list[np.ndarray]:
         cue = load_cue(name)
@@ -118,60 +114,30 @@ def papers_cues() -> None:
             [cue.probe(each, learnt) for each in described], cue.index(described, learnt), learnt
         )
         features = []
-        for scores, near, each in zip(scanned, around, found, strict=True):
+        for scores, near, tags, own in zip(scanned, around, proposed, plain, strict=True):
             weights = np.exp((scores[near.rows] - scores.mean()) / (scores.std() + 1e-9))
-            places, tags = labels.carried.pairs(near.rows)
+            carries = np.array([[each.tag in photos.tags[place] for place in near.rows] for each in tags])
             # The cue's vote alone, and as a tie-break between neighbours of similar content.
             shares = [
-                np.bincount(tags, own[places], len(names))[each.tags] / own.sum()
-                for own in (weights, weights * np.exp(near.similarity / TEMPERATURE))
+                carries @ each / each.sum()
+                for each in (weights, weights * np.exp(near.similarity / TEMPERATURE))
             ]
-            features.append(np.column_stack([each.features, *np.sqrt(shares)]))
+            features.append(np.column_stack([own, *np.sqrt(shares)]))
         return features
 
     header("Cues", "Per-tag F1", "Tags recalled, %", "Paper 1's F")
     for cues, features in {
-        "Embedding": [each.features for each in found],
+        "Embedding": plain,
         "+ texture areas": with_votes("texture"),
         "+ significant regions": with_votes("regions"),
     }.items():
-        prior = np.pad(PRIOR, (0, features[0].shape[1] - len(PRIOR)))
-        weights = fit_logistic(np.concatenate(features), right, prior, np.ones(len(prior)))
+        zero = np.zeros(features[0].shape[1])
+        weights = fit_logistic(np.concatenate(features), right, zero, zero + 1)
         ranked = [
-            names[each.tags[np.argsort(-own @ weights)]].tolist()
-            for each, own in zip(found, features, strict=True)
+            [tags[at].tag for at in np.argsort(-own @ weights)]
+            for tags, own in zip(proposed, features, strict=True)
         ]
         row(cues, *tag_figures(ranked, photos.tags))
-
-
-def few_examples() -> None:
-    photos = Photos.of("corel1k")
-    unknown = np.isin([own[0] for own in photos.tags], ["bus", "dinosaur"])
-
-    def first_tags(references: Photos, queries: Photos) -> list[tuple[str, bool]]:
-        proposed = annotate(references, labels_of(references), neighbourhoods(queries, references))
-        return [(tags[0].tag, tags[0].score >= CONFIDENT) for tags in proposed]
-
-    header(
-        "Tagged photos a class",
-        "Plain vote, %",
-        "`auto`, %",
-        "Right and proposed, %",
-        "Unknown left untagged, %",
-    )
-    for count, draws in ((1, 10), (3, 10), (90, 1)):
-        figures = []
-        for seed in range(draws):
-            tagged = photos.few_of_each(count, seed)
-            references, queries = photos[tagged], photos[~tagged]
-            truth = np.array([own[0] for own in queries.tags])
-            tags, sure = map(np.array, zip(*first_tags(references, queries), strict=True))
-            plain = np.array([each[0] for each in plain_votes(queries, references)])
-            silent = [not proposed for _, proposed in first_tags(photos[tagged & ~unknown], photos[unknown])]
-            figures.append(
-                [np.mean(each) for each in (plain == truth, tags == truth, (tags == truth) & sure, silent)]
-            )
-        row(count, *100 * np.mean(figures, axis=0))
 
 
 def search() -> None:
@@ -180,16 +146,12 @@ def search() -> None:
     reranked = tail_scores(cosines)
     for query, own in enumerate(cosines):
         rows = np.argsort(-own)[1 : RERANKED + 1]
-        reranked[query, rows] = rank_hits(photos.vectors[query], photos.vectors[rows], np.zeros(len(rows)))
-    class_tokens = to_unit(photos.vectors[:, CLASS_TOKEN])
-
+        found = Gathered.of(
+            photos.vectors[query], rows, photos.vectors[rows], 0.0 * rows, floor_of(photos.cue)
+        )
+        reranked[query, rows] = rank_hits(found.similarities, found.strength)
     header("Ranking", "Precision@30", "mAP")
-    rankings = {
-        "Class token": class_tokens @ class_tokens.T,
-        "+ mean patch token": cosines,
-        "+ diffusion (`auto`)": reranked,
-    }
-    for step, scores in rankings.items():
+    for step, scores in {"Cosine": cosines, "+ diffusion (`auto`)": reranked}.items():
         np.fill_diagonal(scores, -np.inf)
         right = classes[np.argsort(-scores)[:, :-1]] == classes[:, None]
         row(
@@ -200,7 +162,7 @@ def search() -> None:
 
 
 def main() -> None:
-    tables = {"steps": tagging_steps, "cues": papers_cues, "few": few_examples, "search": search}
+    tables = {"steps": tagging_steps, "cues": papers_cues, "search": search}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tables", nargs="+", choices=tables, default=tables)
     cv2.setNumThreads(1)

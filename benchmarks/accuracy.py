@@ -11,21 +11,12 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from statistics import fmean
 
-import numpy as np
-import safetensors.numpy
-
 from benchmarks.datasets import DATA, labelled
 from benchmarks.workbench import Labelled, Workbench
 from regiontag.actions.evaluate.summary import percent
-from regiontag_core import layout
-from regiontag_core.learning.paper import vote
-from regiontag_core.media.identity import content_id
 from regiontag_core.methods import METHODS
-from regiontag_core.store.folder import FolderStore
-from regiontag_core.store.pack_table import PackTable
-from regiontag_core.vision.embedding_vectors import to_unit
 
-TAGGING_METHODS = ("keypoints-only", "texture-only", "region-dependent", "auto")
+TAGGING_METHODS = ("keypoints-only", "texture-only", "region-dependent", "fast", "auto")
 SHORTLISTING_METHODS = ("auto", "region-dependent", "keypoints-only")
 WITHHELD = ("dinosaur", "bus")
 DRAWS = 5
@@ -71,7 +62,7 @@ class Sections:
         classes = list(by_class(self._corel1k))
 
         def row(method: str) -> list[object]:
-            every_pair = METHODS[method].pair_cue and method != "auto"
+            every_pair = METHODS[method].pair_cue and not METHODS[method].calibrated
             sample = self._options.keypoint_queries if every_pair else len(self._corel1k)
             collection = self._bench.collection(self._corel1k, method)
             scores = self._bench.evaluate(collection, "search", method, "--sample", sample)
@@ -121,11 +112,11 @@ class Sections:
         )
 
     def distractors(self) -> None:
-        covers, shots = self._split("covers")
         horses = {path: ["horse"] for path in sorted((DATA / "horses" / "photos").iterdir())}
         others = self._corel1k | some(horses, self._options.limit)
         for part in (*self._split("corel5k"), *self._split("buildings")):
             others |= part
+        covers, shots = self._split("covers")
 
         def row(tagged: Labelled) -> list[object]:
             scores = self._bench.tagging(tagged, shots)
@@ -135,22 +126,26 @@ class Sections:
         show("auto on covers, alone and among all other sets, %", header, map(row, (covers, covers | others)))
 
     def few(self) -> None:
+        self._bench.leave_out("corel1k")
+
         def row(count: int) -> list[object]:
             results = []
             for seed in range(self._options.draws):
                 tagged = of_each_class(self._corel1k, count, seed)
                 truth = without(self._corel1k, tagged)
-                ours = self._bench.tagging(tagged, truth)["first_right"]
-                results.append([ours, *self._neighbour_votes(tagged, truth)])
+                results.append(
+                    [self._bench.tagging(tagged, truth, each)["first_right"] for each in ("auto", "fast")]
+                )
             return [count, *map(fmean, zip(*results, strict=True))]
 
         show(
             f"corel1k with few tagged photos: first tag right, mean of {self._options.draws} draws, %",
-            ["Tagged a class", "auto", "DINOv2, nearest neighbour", "DINOv2, vote of 5"],
+            ["Tagged a class", "auto", "fast"],
             map(row, (1, 3)),
         )
 
     def unknown(self) -> None:
+        self._bench.leave_out("corel1k")
         classes = by_class(self._corel1k)
         strangers = {path: tags for name in WITHHELD for path, tags in classes[name].items()}
         known = without(self._corel1k, strangers)
@@ -195,28 +190,10 @@ class Sections:
         return [name for name in offered if not self._options.method or name in self._options.method]
 
     def _split(self, name: str) -> tuple[Labelled, Labelled]:
-        """The tagged photos and the queries."""
+        """The tagged photos and the queries. The built-in weights are then those fitted without them."""
         limit = self._options.limit
+        self._bench.leave_out(name)
         return some(labelled(name), limit), some(labelled(name, "truth.csv"), limit)
-
-    def _neighbour_votes(self, tagged: Labelled, truth: Labelled) -> list[float]:
-        """The share of first tags right from the stored class tokens alone, with 1 and with 5 voters."""
-        cosines, tags = self._class_tokens(truth) @ self._class_tokens(tagged).T, list(tagged.values())
-
-        def first_tag(row: np.ndarray, voters: int) -> str:
-            nearest = np.argsort(-row)[:voters]
-            return vote(row[nearest].tolist(), [tags[each] for each in nearest])[0][0]
-
-        answers = list(zip(cosines, truth.values(), strict=True))
-        return [fmean(first_tag(row, voters) in right for row, right in answers) for voters in (1, 5)]
-
-    def _class_tokens(self, photos: Labelled) -> np.ndarray:
-        packs, tokens = PackTable(FolderStore(str(self._bench.shared))), []
-        for path in photos:
-            with path.open("rb") as stream:
-                descriptor = packs.read(layout.descriptor("embedding"), content_id(stream))
-            tokens.append(safetensors.numpy.load(descriptor)["tokens"][0])
-        return to_unit(np.stack(tokens))
 
 
 def main() -> None:

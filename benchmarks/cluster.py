@@ -18,7 +18,9 @@ import psutil
 
 from benchmarks.rig import Cluster, sample_photos, whole_cluster
 from regiontag import Collection
-from regiontag_core.models.pinned import DINOV2
+from regiontag_core.cues import models_of
+from regiontag_core.methods import METHODS
+from regiontag_core.models.pinned import TEXT_MODELS
 from regiontag_core.models.sharing import publish_model
 
 LOCAL, ONE, TWO = "Local pool, 2 processes", "1 worker, uploading", "2 workers, uploading"
@@ -59,7 +61,11 @@ def locally(folder: Path, photos: Path, warm_up: Path) -> Run:
 
 def on_workers(cluster: Cluster, photos: Path, in_place: bool = False) -> Run:
     with Collection(cluster.new_collection(), broker=cluster.broker.url) as collection:
-        publish_model(collection.open(create=True).store, DINOV2)  # Once a collection, whatever its size.
+        for model in (
+            *models_of(METHODS["auto"].cues),
+            *TEXT_MODELS,
+        ):  # Once a collection, whatever its size.
+            publish_model(collection.open(create=True).store, model, lambda *_: None)
         collection.sources([photos] if in_place else [])
         before = server_seconds(cluster)
         return annotate(collection, photos)._replace(server_seconds=server_seconds(cluster) - before)

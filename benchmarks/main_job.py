@@ -1,12 +1,14 @@
 """The main job on a cold collection, against the transformers script, both as whole processes on all cores.
 
-python -m benchmarks.main_job --work FOLDER [corel1k] [corel5k] [camera] [waits]
+python -m benchmarks.main_job --work FOLDER [--method fast] [caltech] [corel1k] [camera] [corel5k] [waits]
 """
 
 import argparse
 import csv
+import functools
 import shutil
 import sys
+import timeit
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,7 +16,9 @@ import cv2
 import numpy as np
 
 from benchmarks.datasets import DATA, labelled
-from benchmarks.whole_process import REGIONTAG, Run, dinov2_script, print_table, quickest, timed
+from benchmarks.embedded import captions
+from benchmarks.whole_process import REGIONTAG, Run, peer_script, print_table, quickest, timed
+from regiontag import Collection
 
 Truth = dict[Path, list[str]]
 _MEGAPIXELS = (2, 5, 8, 12)
@@ -29,10 +33,6 @@ def corel1k(folder: Path) -> tuple[Path, Truth]:
         dict(photos[1::2]),
         lambda source, target, _: shutil.copyfile(source, target),
     )
-
-
-def corel5k(folder: Path) -> tuple[Path, Truth]:
-    return DATA / "corel5k", labelled("corel5k", "truth.csv")
 
 
 def camera(folder: Path) -> tuple[Path, Truth]:
@@ -67,9 +67,9 @@ def _lay_out(folder: Path, tagged: Truth, untagged: Truth, write) -> tuple[Path,
     return folder, placed["untagged"]
 
 
-def annotate(work: Path, name: str, folder: Path) -> Run:
+def annotate(work: Path, name: str, folder: Path, method: str) -> Run:
     shutil.rmtree(collection := work / f"{name}-collection", ignore_errors=True)
-    options = ("--top", 5, "--format", "jsonl", "--collection", collection)
+    options = ("--method", method, "--top", 5, "--format", "jsonl", "--collection", collection)
     return timed(*REGIONTAG, "annotate", folder / "untagged", "--tags", folder / "tags.csv", *options)
 
 
@@ -78,10 +78,14 @@ def first_tag_right(run: Run, truth: Truth) -> str:
     return f"{np.mean([any(tag in tags for tag in first[path]) for path, tags in truth.items()]):.1%}"
 
 
-def compare(work: Path, names: list[str]) -> Iterator[list[object]]:
+def compare(work: Path, names: list[str], method: str) -> Iterator[list[object]]:
     for name in names:
-        folder, truth = {"corel1k": corel1k, "corel5k": corel5k, "camera": camera}[name](work / name)
-        ours, peer = annotate(work, name, folder), dinov2_script(folder / "tags.csv", folder / "untagged")
+        if lay_out := {"corel1k": corel1k, "camera": camera}.get(name):
+            folder, truth = lay_out(work / name)
+        else:
+            folder, truth = DATA / name, labelled(name, "truth.csv")
+        ours = annotate(work, name, folder, method)
+        peer = peer_script(method, folder / "tags.csv", folder / "untagged")
         files = list(folder.glob("*tagged/*"))
         size = f"{len(files):,} photos of {np.mean([file.stat().st_size for file in files]) / 1e3:,.0f} KB"
         times = (f"{run.seconds:.1f} s, {run.megabytes:.0f} MB" for run in (peer, ours))
@@ -90,12 +94,12 @@ def compare(work: Path, names: list[str]) -> Iterator[list[object]]:
             size,
             *times,
             f"{peer.seconds / ours.seconds:.2f}x",
-            *(first_tag_right(run, truth) for run in (peer, ours)),
+            first_tag_right(peer, truth),
         ]
 
 
 def waits(work: Path) -> Iterator[list[object]]:
-    """Needs corel5k's collection."""
+    """Needs corel1k's collection, by `auto`."""
     bare, help_text = quickest(9, sys.executable, "-c", "import typer"), quickest(9, *REGIONTAG, "--help")
     yield [
         "`--help`",
@@ -108,28 +112,47 @@ def waits(work: Path) -> Iterator[list[object]]:
     (table := one.parent / "tags.csv").write_text("path,tags\nuntagged/0.jpg,photo\n")
     queries = sorted((DATA / "fullsize").iterdir())
     shutil.copyfile(queries[0], one / "0.jpg")
-    script = min(dinov2_script(table, one).seconds for _ in range(3))
+    script = min(peer_script("auto", table, one).seconds for _ in range(3))
     # Each query is new, so nothing about it is stored. The first also indexes the untagged photos.
     search = min(
-        timed(*REGIONTAG, "search", each, "--collection", work / "corel5k-collection").seconds
+        timed(*REGIONTAG, "search", each, "--collection", work / "corel1k-collection").seconds
         for each in queries[:4]
     )
     yield [
-        "One-off `search` of a 5 MP photo in 5,000",
+        "One-off `search` of a 5 MP photo in 1,000",
         f"{search:.2f} s",
         "The script on one photo",
         f"{script:.2f} s",
         f"{search / script:.2f}",
+    ]
+    with Collection(work / "corel1k-collection", broker="") as collection:
+
+        def median(ask, asked: list) -> float:
+            ask(asked[0])
+            return float(
+                np.median([timeit.timeit(functools.partial(ask, each), number=1) for each in asked[1:]])
+            )
+
+        photos = list(captions().items())[:41]
+        by_photo = median(collection.search, [path for path, _ in photos])
+        by_text = median(lambda text: collection.search(text=text), [own[0] for _, own in photos])
+    yield [
+        "Warm search by text",
+        f"{by_text:.3f} s",
+        "By a 320 px photo",
+        f"{by_photo:.3f} s",
+        f"{by_text / by_photo:.2f}",
     ]
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("--work", type=Path, required=True)
-    parser.add_argument("parts", nargs="*", default=["corel1k", "corel5k", "camera", "waits"])
+    parser.add_argument("parts", nargs="*", default=["caltech", "corel1k", "camera", "waits"])
+    parser.add_argument("--method", choices=["auto", "fast"], default="auto")
     options = parser.parse_args()
     if sets := [part for part in options.parts if part != "waits"]:
-        header = ("Set", "Size", "Script", "regiontag", "Speed", "Script's first tag right", "regiontag's")
-        print_table(header, compare(options.work.resolve(), sets))
+        header = ("Set", "Size", "Script", "regiontag", "Speed", "Script's first tag right")
+        print_table(header, compare(options.work.resolve(), sets, options.method))
     if "waits" in options.parts:
         print_table(("Wait", "Time", "Peer", "Time", "Ratio"), waits(options.work.resolve()))

@@ -85,7 +85,7 @@ def annotation(store: Store, images: int, tagged: int) -> Manifest:
     labels = put_list(store, {digest(n): [[f"tag {n % 500}"], []] for n in range(tagged)})
     queries, references = pages(range(tagged, images)), pages(range(tagged))
     snapshot = Snapshot(digest("snapshot"), references[:1], images)
-    return Manifest(Request("annotate"), queries, references, labels, snapshot=snapshot, id="idle")
+    return Manifest(Request("annotate", "auto"), queries, references, labels, snapshot=snapshot, id="idle")
 
 
 def plan(folder: Path, images: int, tagged: int) -> dict[str, str]:

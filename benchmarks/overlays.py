@@ -29,6 +29,7 @@ class Overlays:
         self._kinds = ["none", *(options.kinds or KINDS)]
 
     def scenes(self) -> None:
+        self._bench.leave_out("corel1k")
         photos = of_each_class(labelled("corel1k"), 6)
         tagged = of_each_class(photos, 3)
         tagged = {path: tags for path, tags in tagged.items() if tags[0] not in UNTAGGED_CLASSES}
@@ -45,6 +46,8 @@ class Overlays:
         show("corel1k: 24 tagged photos and 36 others, 12 of them of untagged classes", header, rows())
 
     def objects(self) -> None:
+        self._bench.leave_out("covers")
+
         def is_reported(tags: list[str]) -> bool:
             return int(tags[0].split()[1]) > 25
 
@@ -69,7 +72,7 @@ class Overlays:
             records = self._bench.run(collection, "annotate", *asked)
             cues.update(tag["cue"] for each in records for tag in each["tags"])
         header = ["Queries", "Tags from a match", "From the embedding"]
-        row = [len(truth), cues["geometry"], cues["embedding"]]
+        row = [len(truth), cues["geometry"], cues["embedding"] + cues["name"]]
         show("Buildings whose own examples are left out", header, [row])
 
     def _stamped(self, photos: Labelled, kind: str, step: int, *, resized: bool) -> dict[Path, Path]:

@@ -58,7 +58,7 @@ def accuracy(collection: Collection, held_out: Truth) -> float:
     files, _ = read_queries(list(held_out))
     most = max(map(len, held_out.values()))
     with Queries(dispatcher := collection.dispatcher()) as held:
-        answers = ask_blind(dispatcher, held, Request("annotate", top=most, blind=True), files)
+        answers = ask_blind(dispatcher, held, Request("annotate", "auto", top=most, blind=True), files)
     ranked = {answer.id: [each.tag for each in answer.tags] for answer in answers}
     right = sum(
         len(set(ranked[file.item][: len(held_out[file.path])]) & set(held_out[file.path])) for file in files

@@ -77,16 +77,21 @@ def _plant_descriptors(location: Path, photos: Path, names: list[str], topics: n
     )
     items, pack = {file.path: file.item for file in catalogue.files.under()}, Pack()
     pool = {name: np.concatenate([each[name] for each in geometries]) for name in ("descriptors", "frames")}
-    shape = embeddings[0]["tokens"].shape
-    centres = random.normal(0, 25, (topics.max() + 1, *shape)).astype(np.float32)
+    shape = embeddings[0]["content"].shape
+    # Any two of SigLIP's embeddings have about half in common.
+    centres = (random.normal(0, 30, shape) + random.normal(0, 25, (topics.max() + 1, *shape))).astype(
+        np.float32
+    )
     for number, (name, topic) in enumerate(zip(names, topics, strict=True)):
         item, like = items[str(photos / name)], number % len(real)
         drawn = {key: rows[random.integers(0, len(rows), KEYPOINTS)] for key, rows in pool.items()}
-        tokens = (
+        content = (
             (centres[topic] + 20 * random.standard_normal(shape, np.float32)).clip(-127, 127).astype(np.int8)
         )
         pack.add(layout.descriptor("geometry"), item, to_safetensors(geometries[like] | drawn))
-        pack.add(layout.descriptor("embedding"), item, to_safetensors(embeddings[like] | {"tokens": tokens}))
+        pack.add(
+            layout.descriptor("embedding"), item, to_safetensors(embeddings[like] | {"content": content})
+        )
         pack.add(layout.PREVIEW, item, encode_preview(Picture(cv2.imread(str(photos / name)))))
         if (number + 1) % ITEMS_A_PACK == 0 or number + 1 == len(names):
             packs.write(pack)

@@ -45,9 +45,10 @@ def quickest(runs: int, *arguments: object) -> float:
     return min(timed(*arguments).seconds for _ in range(runs))
 
 
-def dinov2_script(table: Path, folder: Path) -> Run:
-    """REGIONTAG_PEER_PYTHON names an interpreter that has torch, transformers and Pillow."""
-    return timed(os.environ["REGIONTAG_PEER_PYTHON"], PEERS / "dinov2_script.py", table, folder)
+def peer_script(method: str, table: Path, folder: Path) -> Run:
+    """With the method's model. REGIONTAG_PEER_PYTHON has torch, transformers and Pillow."""
+    script = {"auto": "siglip_script.py", "fast": "dinov2_script.py"}[method]
+    return timed(os.environ["REGIONTAG_PEER_PYTHON"], PEERS / script, table, folder)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -4,12 +4,16 @@ import csv
 import hashlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 from typing import Any
 
+import regiontag_core
+from benchmarks.tag_weights import fitted
 from regiontag.tagfiles.cells import join_tags
+from regiontag_core.learning.odds import WEIGHTS_FILE
 from regiontag_core.store.folder import FolderStore
 from regiontag_core.store.packs import PACKS, read_header
 
@@ -33,6 +37,21 @@ class Workbench:
         self.shared = self.folder / "shared"
         for part in (self.shared, self.folder / "tables", self.folder / "empty"):
             part.mkdir(parents=True, exist_ok=True)
+        self._weights, self._environment = "", dict(os.environ)
+
+    def leave_out(self, name: str, *, trusting: bool = True) -> None:
+        """Later commands run a copy of the code whose built-in weights were fitted without that set.
+
+        Unless it is `trusting`, no name of a tag with examples counts.
+        """
+        self._weights = f"without-{name[:5]}" + "-or-names" * (not trusting)
+        if not (copy := self.folder / "code" / self._weights).exists():
+            weights = fitted(name)
+            if not trusting:
+                weights["embedding"]["trust"]["constant"] = -1000
+            shutil.copytree(Path(regiontag_core.__file__).parent, copy / "regiontag_core")
+            (copy / "regiontag_core" / "learning" / WEIGHTS_FILE.name).write_text(json.dumps(weights))
+        self._environment["PYTHONPATH"] = str(copy)
 
     def table(self, photos: Labelled) -> Path:
         rows = [(str(path), join_tags(tags)) for path, tags in photos.items()]
@@ -44,7 +63,10 @@ class Workbench:
     def collection(self, photos: Labelled, method: str = "auto") -> Path:
         """One that holds just these photos and tags. It is named after them, so a later run finds it."""
         table = self.table(photos)
-        collection, nothing = self.folder / "collections" / table.stem, self.folder / "empty"
+        collection, nothing = (
+            self.folder / "collections" / f"{table.stem}{self._weights}",
+            self.folder / "empty",
+        )
         if not collection.exists():
             self.run(collection, "add", nothing, "--method", method)
         link_described(self.shared, collection)
@@ -55,7 +77,9 @@ class Workbench:
     def run(self, collection: Path, *arguments: object) -> list[Any]:
         """The command's JSON Lines. Its progress goes to standard error."""
         command = [sys.executable, "-m", "regiontag", *map(str, arguments), "--strict", "--format", "jsonl"]
-        done = subprocess.run([*command, "--collection", collection], stdout=subprocess.PIPE, check=True)
+        done = subprocess.run(
+            [*command, "--collection", collection], stdout=subprocess.PIPE, env=self._environment, check=True
+        )
         return [json.loads(line) for line in done.stdout.splitlines()]
 
     def evaluate(self, collection: Path, task: str, method: str, *options: object) -> dict[str, Any]:

@@ -22,8 +22,12 @@ BATCH, NEIGHBOURS, TAGS, TEMPERATURE = 16, 20, 5, 0.07
 MEAN, SPREAD = torch.tensor([0.485, 0.456, 0.406]), torch.tensor([0.229, 0.224, 0.225])
 
 
-def load_model() -> Dinov2Model:
-    return Dinov2Model.from_pretrained("facebook/dinov2-small").eval()
+def load_model():
+    """It takes (n, H, W, 3) bytes, and gives the class tokens."""
+    model = Dinov2Model.from_pretrained("facebook/dinov2-small").eval()
+    return lambda pixels: (
+        model(((torch.from_numpy(pixels) / 255 - MEAN) / SPREAD).permute(0, 3, 1, 2)).pooler_output
+    )
 
 
 def read(path: Path) -> np.ndarray:
@@ -35,28 +39,24 @@ def read(path: Path) -> np.ndarray:
 
 
 @torch.inference_mode()
-def tokens(model: Dinov2Model, pixels: np.ndarray) -> torch.Tensor:
-    """(n, H, W, 3) bytes to (n, 1 + patches, 384)."""
-    return model(((torch.from_numpy(pixels) / 255 - MEAN) / SPREAD).permute(0, 3, 1, 2)).last_hidden_state
-
-
-def embed(model: Dinov2Model, paths: list[Path]) -> torch.Tensor:
+def embed(model, read, paths: list[Path]) -> torch.Tensor:
     with ThreadPoolExecutor(os.cpu_count()) as readers:
         batches = (
             np.stack(list(readers.map(read, paths[at : at + BATCH]))) for at in range(0, len(paths), BATCH)
         )
-        return torch.cat([torch.nn.functional.normalize(tokens(model, batch)[:, 0]) for batch in batches])
+        return torch.cat([torch.nn.functional.normalize(model(batch)) for batch in batches])
 
 
-def main(table: Path, folder: Path) -> None:
+def main(table: Path, folder: Path, model, read) -> None:
     with table.open(newline="", encoding="utf-8") as rows:
         known = {table.parent / row["path"]: row["tags"].split("; ") for row in csv.DictReader(rows)}
     references = list(known)
     queries = sorted(
         path for path in folder.rglob("*") if path.suffix.lower() in Image.registered_extensions()
     )
-    model = load_model()
-    nearest = (embed(model, queries) @ embed(model, references).T).topk(min(NEIGHBOURS, len(references)))
+    nearest = (embed(model, read, queries) @ embed(model, read, references).T).topk(
+        min(NEIGHBOURS, len(references))
+    )
     for path, cosines, rows in zip(queries, nearest.values, nearest.indices.tolist(), strict=True):
         votes: Counter[str] = Counter()
         for row, weight in zip(rows, (cosines / TEMPERATURE).softmax(0).tolist(), strict=True):
@@ -70,4 +70,4 @@ def main(table: Path, folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).resolve(), Path(sys.argv[2]).resolve())
+    main(Path(sys.argv[1]).resolve(), Path(sys.argv[2]).resolve(), load_model(), read)
