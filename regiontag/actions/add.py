@@ -64,20 +64,18 @@ def draft_add(dispatcher: Dispatcher, request: Request) -> Draft:
         sorted(each.key for each in catalogue.packs.refresh()),
     )
     state = digest(request.scope, kinds, packs, db.version(*FILE_TABLES))
-    items = db.remembered(
-        "undescribed", state, list[ItemId], lambda: _undescribed(catalogue, request.scope, kinds)
-    )
+    items = db.remembered("undescribed", state, list[ItemId], lambda: undescribed(catalogue, request))
     return draft(catalogue, dispatcher.uploader, request, items)
 
 
-def _undescribed(catalogue: Catalogue, scope: Sequence[str], kinds: list[str]) -> list[ItemId]:
-    packs, items = catalogue.packs, catalogue.files.leads_under(scope)
+def undescribed(catalogue: Catalogue, request: Request) -> list[ItemId]:
+    packs, items = catalogue.packs, catalogue.files.leads_under(request.scope)
     keyframes = {
         video: [each for shot in shots for each in shot.keyframes]
         for video, shots in packs.notes(layout.SHOTS).items()
     }
     wanted = [*items, *(each for own in keyframes.values() for each in own)]
-    described = set.intersection(*(packs.held(kind, wanted) for kind in kinds))
+    described = set.intersection(*(packs.held(layout.descriptor(cue), wanted) for cue in request.preset.cues))
     described.update(video for video, own in keyframes.items() if described.issuperset(own))
     return [item for item in items if item not in described]
 

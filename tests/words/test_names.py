@@ -71,6 +71,13 @@ def test_an_untagged_library_gets_starter_tags_which_stay_on_and_yield_to_its_ow
     }
 
 
+def test_no_animal_is_a_starter_tag_for_portraits(collection, data):
+    found = collection.annotate(
+        [data / f"corel1k/tagged/{number}.jpg" for number in (16, 30, 74, 92, 99)], min_score=0.1
+    )
+    assert all(each.tags and not any(tag.tag.startswith("Animals") for tag in each.tags) for each in found)
+
+
 def test_a_library_with_tags_gets_starter_tags_only_on_request(collection, library):
     assert proposed(collection.annotate(library, tags=library / "tags.csv"))["bus-3"] == ["bus"]
     found = proposed(collection.annotate(starter=True, top=3))

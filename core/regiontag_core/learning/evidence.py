@@ -10,7 +10,7 @@ from regiontag_core.learning.labels import Labels, TagLists
 from regiontag_core.learning.names import Names
 from regiontag_core.learning.neighbourhood import VERIFIED, Neighbourhood
 from regiontag_core.vision.embedding_vectors import to_unit
-from regiontag_core.words.general import SHARPNESS, general_fits, starter_branches
+from regiontag_core.words.general import SHARPNESS, general_fits, mistakes_a_person, starter_branches
 
 #: The most candidates that come from the neighbours, from the user's names, and from the starter tags.
 BY_VOTE, BY_NAME, BY_STARTER = 48, 32, 16
@@ -45,8 +45,9 @@ def evidence(
     )
     tags = voted[np.lexsort((-vote, -strength))[:BY_VOTE]]
     if names:
-        fits = names.fits(around.content)
+        fits, general = names.fits(around.content), general_fits(around.content[None])[0]
         is_starter = (names.starter >= 0) & ~names.listed & (examples == 0)
+        is_starter &= ~mistakes_a_person(general)[names.starter]
         for among, most in ((names.listed | (trusted & (examples > 0)), BY_NAME), (is_starter, BY_STARTER)):
             tags = np.r_[tags, np.flatnonzero(among)[best(fits[among], most)]]
     tags = np.unique(tags)
@@ -59,7 +60,7 @@ def evidence(
     }
     found |= {name: np.full(len(tags), value) for name, value in of_photo.items()}
     if names:
-        found |= _from_names(around, names, tags, fits[tags])
+        found |= _from_names(around, names, tags, fits[tags], general)
     return found
 
 
@@ -93,9 +94,10 @@ def _from_examples(around: Neighbourhood, labels: Labels, tags: np.ndarray, exam
     }
 
 
-def _from_names(around: Neighbourhood, names: Names, tags: np.ndarray, fits: np.ndarray) -> Arrays:
-    general, words = general_fits(around.content[None])[0], names.starter[tags]
-    shares, branches = np.exp(general - general.max()), starter_branches()
+def _from_names(
+    around: Neighbourhood, names: Names, tags: np.ndarray, fits: np.ndarray, general: np.ndarray
+) -> Arrays:
+    words, shares, branches = names.starter[tags], np.exp(general - general.max()), starter_branches()
     expected = SHARPNESS * (to_unit(names.vectors[tags]) * around.expected).sum(axis=1)
     return {
         "listed": names.listed[tags] | (words >= 0),

@@ -15,6 +15,8 @@ from regiontag_core.words.wording import texts_for
 
 #: Turns a picture's cosines to texts into logits. It is near the model's own scale, 113.
 SHARPNESS = 100
+#: An animal that is really there, such as a child's dog, fits nearly as well as the person.
+_BESIDE_A_PERSON = 1.0
 
 
 def name_vector(embedded: Iterable[np.ndarray]) -> np.ndarray:
@@ -37,9 +39,21 @@ def general_vectors() -> np.ndarray:
 
 
 @functools.cache
+def _branch_names() -> np.ndarray:
+    """(words,): each one's branch."""
+    return np.array([branches_of(tag)[0] for tag in starter_tags()])
+
+
+@functools.cache
 def starter_branches() -> np.ndarray:
     """(words,): the number of each one's branch."""
-    return np.unique([branches_of(tag)[0] for tag in starter_tags()], return_inverse=True)[1]
+    return np.unique(_branch_names(), return_inverse=True)[1]
+
+
+def mistakes_a_person(fits: np.ndarray) -> np.ndarray:
+    """(words,): the animals that a picture fits less than it fits a person. A slip there would be an insult."""
+    branches = _branch_names()
+    return (branches == "Animals") & (fits < fits[branches == "Portraits"].max() - _BESIDE_A_PERSON)
 
 
 def general_fits(contents: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import BinaryIO
 import numpy as np
 import safetensors.numpy
 
+from regiontag.actions.add import undescribed
 from regiontag.actions.dispatch import Dispatcher
 from regiontag.actions.jobs import run_request
 from regiontag.actions.listing import known_files
@@ -32,7 +33,9 @@ class Embeddings:
             raise RegiontagError(f"{request.method} has no embedding; choose the method auto or fast")
         self._files = sorted(known_files(self._catalogue, request.scope), key=lambda file: file.path)
         self.failures = [Failure(file.path, file.error) for file in self._files if file.error]
-        self.failures += run_request(dispatcher, request, False).failures
+        self._catalogue.packs.refresh()
+        if undescribed(self._catalogue, request):
+            self.failures += run_request(dispatcher, request, False).failures
 
     def all(self) -> Results[Embedding]:
         return Results((each for block in self._blocks() for each in block), self.failures)
