@@ -51,9 +51,10 @@ def starter_branches() -> np.ndarray:
 
 
 def mistakes_a_person(fits: np.ndarray) -> np.ndarray:
-    """(words,): the animals that a picture fits less than it fits a person. A slip there would be an insult."""
+    """(words,): the animals that a picture fits less than a person. A slip there would be an insult."""
     branches = _branch_names()
-    return (branches == "Animals") & (fits < fits[branches == "Portraits"].max() - _BESIDE_A_PERSON)
+    person = fits[(branches == "Portraits") | (branches == "Activities")].max()
+    return (branches == "Animals") & (fits < person - _BESIDE_A_PERSON)
 
 
 def general_fits(contents: np.ndarray) -> np.ndarray:
