@@ -128,6 +128,15 @@ def test_the_strongest_verified_match_decides():
     assert library.confident(photo(0, 9), {7: 0.1}) == ["s0"]
 
 
+def test_between_two_sure_matches_that_look_alike_the_embedding_chooses():
+    siblings = [to_bytes(1.5 * photo(7, row, 0.95) + photo(row // 4, row, 0.9)) for row in range(9)]
+    (others, tags), query = subjects(6, 2), to_bytes(1.5 * photo(7, 99, 0.95) + photo(0, 99, 0.9))
+    library = Library(siblings[:8] + others[4:], [["milk"]] * 4 + [["cream"]] * 4 + tags[4:])
+    assert library.propose(query, {5: 0.9, 1: 0.8})[0].tag == "milk"
+    assert library.propose(query, {5: 0.9})[0].tag == "cream"
+    assert library.propose(photo(50, 0), {5: 0.9, 1: 0.8})[0].tag == "cream"
+
+
 def test_two_strong_matches_pass_on_the_tags_of_both():
     library = Library([photo(0, 0), photo(0, 1), photo(1, 0)], [["cat"], ["Tom"], ["dog"]])
     assert library.confident(photo(0, 2), {0: 0.97, 1: 0.95}) == ["cat", "Tom"]

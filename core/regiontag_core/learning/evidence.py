@@ -90,6 +90,9 @@ def _from_examples(around: Neighbourhood, labels: Labels, tags: np.ndarray, exam
         "outlook": nearest(around.outlook, carries),
         "average": ((closest * relative).sum(axis=1) + beyond) / counted,
         "opposed": np.where(rejects, around.similarity, -1).max(axis=1, initial=-1),
+        "match_similarity": np.full(
+            len(tags), around.similarity[around.strength.argmax()] if len(around.rows) else 0
+        ),
         **_from_keypoints(strength, refuted),
     }
 

@@ -36,6 +36,8 @@ NAME_SIMILARITY = 0.7
 PRIOR_FOLLOWS, PRIOR_SURVIVES = 0.96, 0.5
 #: Those two priors count as this many photos.
 GEOMETRY_FIRMNESS = 2.0
+#: From this similarity on, the embedding sees what keypoints have matched.
+LOOK_ALIKE, LOOK_ALIKE_SPREAD = 0.5, 0.03
 #: People leave tags out, so against a match a missing tag counts for less than one photo.
 MISSING_WEIGHT, REJECTED_WEIGHT = 0.5, 3.0
 
@@ -129,9 +131,12 @@ class TagModel:
         found = joined([evidence(around, self._labels, self._crowd, self._names, self._trusted)])
         tags, views = found["tag"], self._views(found)
         likely = self._likely(found, views)
-        matched = found["matched"] * self._fitted["follows"][tags]
+        belief = _belief_in_match(found, likely)
+        matched = (
+            found["matched"] * self._fitted["follows"][tags] * np.where(found["outmatched"] > 0, 1, belief)
+        )
         scores = likely + (1 - likely) * matched
-        scores *= 1 - found["outmatched"] * (1 - self._fitted["survives"][tags])
+        scores *= 1 - belief * found["outmatched"] * (1 - self._fitted["survives"][tags])
         by_geometry = (matched >= np.minimum(likely, 0.5)) & (matched > 0)
         by_name = found["examples"] == 0
         if self._names:  # It is the reason if it gives over half of the probability.
@@ -224,6 +229,21 @@ def teaching_value(proposals: Sequence[TagScore], neighbourhood: Neighbourhood) 
     doubt = (scores @ (1 - scores) + 0.01) / (scores.sum() + 0.01)
     novelty = (1 - neighbourhood.similarity.max(initial=0)) / (1 - NEAR_COPY)
     return float(doubt * np.clip(novelty, 0, 1))
+
+
+def _belief_in_match(found: Arrays, likely: np.ndarray) -> float:
+    """From 0 to 1: that a photo's strongest match shows its own object, and not a sibling of one design.
+
+    Keypoints cannot choose between two tags that both have a sure match. The embedding can, since it sees
+    colour, unless the object is lost in clutter.
+    """
+    strongest = (found["matched"] > 0) & (found["outmatched"] == 0)
+    rivals = (found["matched"] == 1) & ~strongest
+    if not (strongest.any() and rivals.any()):
+        return 1.0
+    unseen = sigmoid((LOOK_ALIKE - found["match_similarity"][0]) / LOOK_ALIKE_SPREAD)
+    agreeing = likely[strongest].max() + unseen + 1e-9
+    return float(agreeing / (agreeing + (likely * (1 - found["outmatched"]))[rivals].max()))
 
 
 def _by_tag(tags: np.ndarray, among: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
