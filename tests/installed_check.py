@@ -65,6 +65,7 @@ def use(command, folder):
         for each in map(json.loads, output.splitlines())
     }
     assert tags["cat-3.jpg"] == {"cat", "pet"}, tags
+    assert "rocket" in run("search", "--text", "a rocket", "--top", "1").splitlines()[1].split()[-1]
     assert not list((folder / "venv").rglob("*.nbi")), "compiled code must go to the cache, not the install"
     run("evaluate", "--method", "auto", "--report", "report.html")
     assert "<svg" in (folder / "report.html").read_text(encoding="utf-8")

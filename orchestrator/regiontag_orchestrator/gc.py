@@ -109,10 +109,8 @@ def collect_garbage(
     used = {each.key.rpartition("/")[0] for each in found if each.modified >= old}
     used.update(folder for entry, manifest in kept for folder in (manifest.folder, f"{JOBS}/{entry.id}"))
     store.delete(each.key for each in found if each.key.rpartition("/")[0] not in used)
-    before, models = (
-        _sweep(packs, kept, snapshot, items, old),
-        set(map(model_key, (*models_of(CUES), *TEXT_MODELS))),
-    )
+    before = _sweep(packs, kept, snapshot, items, old)
+    models = set(map(model_key, (*models_of(CUES), *TEXT_MODELS)))
     found = [each for folder in (MODELS, SCRATCH) for each in store.objects(folder)]
     store.delete(each.key for each in found if each.modified < before and each.key not in models)
     _empty_index_cache(store)

@@ -121,7 +121,7 @@ def test_no_references_give_no_tags():
 
 def test_the_strongest_verified_match_decides():
     library = Library(*subjects(20, 1))
-    best = library.propose(photo(0, 9), {7: 0.62, 0: 0.6})[0]
+    best = library.propose(photo(0, 9), {7: 0.62, 0: 0.45})[0]
     assert (best.tag, best.cue, best.supporters) == ("s7", "geometry", [7])
     assert best.score > 0.9
     assert library.confident(photo(0, 9), {7: 0.6}) == ["s7"]

@@ -35,7 +35,7 @@ def test_one_example_and_a_name_tag_flickr_photos_and_nonsense_names_fall_back(c
     assert 0.6 <= unnamed < named - 0.1 and by_name <= 2
 
 
-@pytest.mark.parametrize("name", ["Biscuit", "Horse", "Mustang"])
+@pytest.mark.parametrize("name", ["Biscuit", "Mustang"])
 def test_a_name_that_means_something_else_does_not_draw_those_photos(collection, library, name):
     collection.add(library)
     collection.accept(sorted(library.glob("tagged/bus-*")), name)

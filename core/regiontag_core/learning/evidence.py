@@ -39,10 +39,8 @@ def evidence(
     examples = labels.counts - np.bincount(labels.carried.pairs(around.unseen)[1], minlength=count)
     places, carried = labels.carried.pairs(around.rows)
     voted, slots = np.unique(carried, return_inverse=True)
-    strength, vote = (
-        _largest(around.strength[places], slots, len(voted)),
-        np.bincount(slots, around.weight[places]),
-    )
+    strength = _largest(around.strength[places], slots, len(voted))
+    vote = np.bincount(slots, around.weight[places])
     tags = voted[np.lexsort((-vote, -strength))[:BY_VOTE]]
     if names:
         fits, general = names.fits(around.content), general_fits(around.content[None])[0]

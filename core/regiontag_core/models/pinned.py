@@ -30,7 +30,7 @@ _SIGLIP_TOKENIZER = replace(
 _SIGLIP_GRAPH = "regiontag_core.vision.siglip_graph"
 
 DINOV2 = Model("dinov2-small", _DINOV2, "regiontag_core.vision.dinov2_graph:build", "3")
-PICTURE_TOWER = Model("siglip2-pictures", _SIGLIP, f"{_SIGLIP_GRAPH}:build_picture_tower", "1")
+PICTURE_TOWER = Model("siglip2-pictures", _SIGLIP, f"{_SIGLIP_GRAPH}:build_picture_tower", "2")
 TEXT_TOWER = Model("siglip2-text", _SIGLIP, f"{_SIGLIP_GRAPH}:build_text_tower", "1")
 TOKEN_TABLE = Model("siglip2-tokens", _SIGLIP, f"{_SIGLIP_GRAPH}:build_token_table", "1")
 TOKENIZER = Model("siglip2-tokenizer", _SIGLIP_TOKENIZER, f"{_SIGLIP_GRAPH}:build_tokenizer", "1")

@@ -11,7 +11,7 @@ from regiontag_core.vision.siglip import PATCH, SIDE, TOKEN_ROW, WIDTH
 HEADS, LAYERS = 12, 12
 #: So many pairs of the picture's tokens become one in each layer (Bolya et al. 2023). For the same time,
 #: merging late stays nearer to the published model than merging evenly.
-MERGED = (0, 0, 0, 0, 0, 24, 24, 24, 24, 24, 10, 10)
+MERGED = (0, 0, 0, 0, 0, 16, 16, 16, 16, 16, 8, 8)
 _HALF_RANGE = np.full(3, 127.5, np.float32)
 _LAYER_PARTS = (
     *("layer_norm1", "self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj", "self_attn.out_proj"),

@@ -48,10 +48,7 @@ def _names(
     }
     named = {tag: general_vectors()[place] for tag, place in wording.starter.items()}
     named |= {word.tag: name_vector(map(embedded.__getitem__, word.texts)) for word in wording.words}
-    listed, index = (
-        set(wording.listed),
-        workspace.index(cue, gallery.indexes[cue]),
-    )
+    listed, index = set(wording.listed), workspace.index(cue, gallery.indexes[cue])
     return Names.of(
         np.array([named[tag] for tag in labels.names], np.int8).reshape(-1, CONTENT.stop),
         np.array([tag in listed for tag in labels.names], bool),
@@ -111,8 +108,5 @@ def _labels(
     labelling, wording = store.get_json(key, Labelling), store.get_json(words, Wording) if words else None
     of_row = [_label(labelling, references.subject(row)) for row in range(len(references))]
     tags, rejected = [each.tags for each in of_row], [each.rejected for each in of_row]
-    return (
-        labelling,
-        wording,
-        Labels.of(tags, rejected, [*wording.listed, *wording.starter] if wording else ()),
-    )
+    unshown = [*wording.listed, *wording.starter] if wording else []
+    return labelling, wording, Labels.of(tags, rejected, unshown)
