@@ -100,7 +100,7 @@ def caption_search(bench: Workbench) -> None:
 
 def starter(bench: Workbench) -> None:
     bench.leave_out("flickr")
-    photos = {path: [] for path in sorted((DATA / "flickr" / "untagged").iterdir())}
+    photos = {path: [] for path in sorted((DATA / "flickr").glob("*tagged/*"))}
     records = bench.run(bench.collection(photos), "annotate", "--starter")
     proposed = {Path(each["path"]).name: [tag["tag"] for tag in each["tags"]] for each in records}
     with STARTER_VERDICTS.open(newline="", encoding="utf-8") as table:
