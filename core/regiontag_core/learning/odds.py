@@ -32,8 +32,8 @@ USUALLY_DESCRIPTIVE, USUAL_NAMES = 0.6, 4
 LISTED_TRUST = 3.0
 #: The support of a rival that every tag has: that the photo shows none of them.
 NO_TAG = -3.0
-#: Below this likeness to the nearest example, a photo is likely to show something else.
-FAMILIAR = 0.5
+#: Below these similarities to the nearest example, a photo probably shows something else, and may.
+FAMILIAR, SURELY_FAMILIAR = 0.5, 0.7
 #: An only example that is no more alike than this is no evidence, in any collection.
 CHANCE_SIMILARITY, CHANCE_GROWTH, CHANCE_SPREAD = 0.26, 0.04, 0.03
 #: A collection of so many photos tells half as much as a large one of what is usual in it.
@@ -113,7 +113,7 @@ def familiarity_features(
     own = {name: values[rows] for name, values in found.items()}
     constant, tags = np.ones(len(rows)), np.log(own["taught"])
     near = {"constant": constant, "nearest": own["nearest"], "outlook": own["outlook"]}
-    near |= {f"{name} short": np.maximum(FAMILIAR - own[name], 0) for name in ("nearest", "outlook")}
+    near["far"] = np.maximum(FAMILIAR - own["nearest"], 0)
     # Among photos of one kind, such as shelves in a shop, an example is near to all of them.
     known, alone = own["crowd"] / (own["crowd"] + FEW_PHOTOS), own["taught"] ** -0.5
     usual = {"crowd": known} | {name: own[name] * known for name in ("usual", "neighbours_usual")}
@@ -125,9 +125,12 @@ def familiarity_features(
     if "fit" in found:
         beyond = (own["fit"] - own["examples_fit"]) / 10
         named = near | usual | {"standing": own["standing"], "fit": own["fit"] / 10, "lead": own["lead"] / 10}
-        # A photo that fits much better than the examples do may show the name's other sense.
-        named |= {"beyond examples": beyond, "other sense": np.maximum(beyond, 0), "alone": alone}
-        features |= {f"name: {name}": values * trusted[rows] for name, values in named.items()}
+        # A photo that fits better than the examples do, and is unlike them, shows the name's other sense.
+        unlike = np.maximum(SURELY_FAMILIAR - own["nearest"], 0)
+        named |= {"beyond examples": beyond, "other sense": np.maximum(beyond, 0) * unlike, "alone": alone}
+        # Many examples show the tag's range better than its name does.
+        counts = trusted[rows] * features["few"]
+        features |= {f"name: {name}": values * counts for name, values in named.items()}
     return features, rows
 
 
