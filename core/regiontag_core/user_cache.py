@@ -21,7 +21,9 @@ def cache_folder(name: str) -> Path:
 
 def collection_cache(location: str) -> Path:
     """Only its owner may read it. Making one deletes those whose collections are gone or long unused."""
-    folder = cache_folder("collections") / digest(location)
+    # Two servers may each have a bucket of one name.
+    server = os.environ.get("AWS_ENDPOINT_URL", "") if location.startswith("s3://") else ""
+    folder = cache_folder("collections") / digest(server + location)
     if not (folder / "location").exists():
         for other in folder.parent.glob("*/location"):
             with contextlib.suppress(OSError):

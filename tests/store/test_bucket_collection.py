@@ -1,5 +1,6 @@
 from regiontag import Collection
 from regiontag_core.store import s3
+from regiontag_core.user_cache import collection_cache
 from tests import stored
 
 METHOD = {"method": "texture-only"}
@@ -36,3 +37,12 @@ def test_photos_in_a_bucket_are_added_with_their_sidecars(library, bucket, tmp_p
         first, second, *rest = collection.entries()
     assert (first.path, first.status, bool(first.tags)) == (f"{bucket}/my photos/bus-0.jpg", "ready", True)
     assert second.status == "missing" and {each.status for each in rest} == {"ready"}
+
+
+def test_buckets_of_one_name_on_two_servers_have_separate_working_copies(monkeypatch, tmp_path):
+    def folders(server):
+        monkeypatch.setenv("AWS_ENDPOINT_URL", server)
+        return collection_cache("s3://photos/tags"), collection_cache(str(tmp_path))
+
+    first, second = folders("http://127.0.0.1:9000"), folders("http://127.0.0.1:9001")
+    assert first[0] != second[0] and first[1] == second[1]
